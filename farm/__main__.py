@@ -1,0 +1,3 @@
+from farm.commands import main
+
+raise SystemExit(main())

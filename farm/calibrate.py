@@ -1,0 +1,8 @@
+"""`python -m farm.calibrate`, another spelling of `farm calibrate`."""
+
+import sys
+
+from farm.commands import main
+
+if __name__ == "__main__":
+    raise SystemExit(main(["calibrate", *sys.argv[1:]]))

@@ -1,0 +1,1 @@
+"""A trained model, ensemble or fusion: save, load and predict."""

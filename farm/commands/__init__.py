@@ -1,0 +1,77 @@
+"""The command line.
+
+A command is a module with `add_options(parser)` and `run(options)`. It imports anything heavy
+inside `run`, so that help and option errors come at once.
+"""
+
+import argparse
+import errno
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from farm import __version__
+from farm.errors import InputError, RunError
+
+COMMANDS = {
+    "corpus": "import, check or synthesise a corpus",
+    "calibrate": "choose a model's settings and measure it, in nested folds",
+    "ensemble": "combine one classifier a word by forward selection",
+    "spontaneous": "train on words, test on continuous speech",
+    "identity": "show how much a split that leaks speakers flatters a model",
+    "fuse": "fuse feature streams or finished runs",
+    "audit": "is it hearing dialect, or the microphone?",
+    "explore": "show which words and measures separate which dialects",
+    "compare": "set finished runs side by side, with paired tests",
+    "train": "save a classifier",
+    "predict": "classify recordings with a saved classifier",
+    "ui": "open MLflow's view of the runs",
+    "submit": "run a job file on a cluster",
+    "cache": "show or prune what FARM_HOME holds",
+}
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="farm", description="Measure how well the dialects in a corpus can be told apart."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, description=summary[0].upper() + summary[1:], allow_abbrev=False
+        )
+        if name in arguments[:1]:
+            import_module(f"{__name__}.{name}").add_options(command)
+    return parser.parse_args(arguments)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        options = parse(sys.argv[1:] if arguments is None else arguments)
+        import_module(f"{__name__}.{options.command}").run(options)
+    except InputError as error:
+        return _fail(str(error), 2)
+    except RunError as error:
+        return _fail(str(error), 1)
+    except KeyboardInterrupt:
+        return _fail("Interrupted. Finished work is kept: run the same command to go on.", 130)
+    except BrokenPipeError:  # the reader, such as `head`, has all it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return _fail(
+                f"The disk is full ({error.filename}). Finished work is kept: free some space "
+                "(see `farm cache`) and run the same command again.",
+                1,
+            )
+        if error.filename is None:
+            raise
+        return _fail(f"{error.filename}: {error.strerror}. Check the path and its rights.", 2)
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"farm: {message}", file=sys.stderr)
+    return status

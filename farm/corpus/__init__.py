@@ -1,0 +1,1 @@
+"""Manifests, audio, annotation readers and the synthetic corpus."""

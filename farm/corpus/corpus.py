@@ -1,0 +1,47 @@
+"""A checked corpus: what every experiment starts from."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from farm.files import digest
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """Utterances whose audio has been read once and found sound.
+
+    `utterances` is sorted by speaker, word and id, never by path, and numbered from 0. Columns:
+
+    - `id`: a hash of the utterance's decoded samples and their rate;
+    - `path` as the manifest spells it, and `file`, where it was found;
+    - `speaker`, `dialect`, `word` ("" for continuous speech), `gender` ("f", "m" or "");
+    - `start`, `end`: seconds within the file, always filled;
+    - `channel`: from 1, or 0 for the mean of all;
+    - `piece`: 0, or the length in seconds to which `with_pieces` cut it;
+    - recording facts: `rate`, `channels`, `codec`, `bandwidth` (Hz), `level` (dB full scale);
+    - the manifest's other columns, as text.
+
+    `speakers` is indexed by speaker, sorted, and includes those whose utterances were all left
+    out, so that folds never depend on audio. It has `dialect`, and each manifest column that is
+    constant within every speaker, as text.
+    """
+
+    source: str
+    utterances: pd.DataFrame
+    speakers: pd.DataFrame
+    band: float  # Hz: the highest frequency that every recording holds, at most 8000
+    left_out: pd.DataFrame = field(default_factory=pd.DataFrame)  # row, path, reason
+    notices: tuple[str, ...] = ()
+    synthetic: bool = False
+
+    @cached_property
+    def dialects(self) -> tuple[str, ...]:
+        """The classes, in the order of every score table's columns."""
+        return tuple(sorted(self.speakers["dialect"].unique()))
+
+    @cached_property
+    def hash(self) -> str:
+        """Changes with the audio and its labels, but not with paths or the order of rows."""
+        return digest(*(self.utterances[c].tolist() for c in ("id", "speaker", "dialect", "word")))

@@ -1,0 +1,1 @@
+"""Splits, score tables, metrics and selection: arithmetic, with no audio or fitting."""

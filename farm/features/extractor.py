@@ -1,0 +1,37 @@
+"""What the speaker cache computes once and keeps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from farm.files import digest
+
+RATE = 16_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extractor(ABC):
+    """A front end; its fields are its settings."""
+
+    version: ClassVar[int] = 1  # raise it when the output changes, to outdate cached features
+    uses_gpu: ClassVar[bool] = False
+
+    band: float = RATE / 2  # Hz; nothing above it may affect the features
+
+    @abstractmethod
+    def extract(self, samples: np.ndarray) -> np.ndarray:
+        """Float32 mono at 16 kHz, 25 ms or more, to finite float32 of shape (rows, width).
+
+        The width is the same for every utterance, and there is at least one row.
+        """
+
+    def extract_many(self, clips: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Override where batching is faster. No result may depend on the other clips."""
+        return [self.extract(samples) for samples in clips]
+
+    def key(self) -> str:
+        """A hash of everything but the audio that determines the features."""
+        return digest(type(self).__name__, self.version, asdict(self))

@@ -1,0 +1,8 @@
+"""`python -m farm.fuse`, another spelling of `farm fuse`."""
+
+import sys
+
+from farm.commands import main
+
+if __name__ == "__main__":
+    raise SystemExit(main(["fuse", *sys.argv[1:]]))

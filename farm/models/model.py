@@ -1,0 +1,122 @@
+"""The interface of every classifier."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from farm.errors import InputError
+from farm.features.extractor import RATE, Extractor
+from farm.models.examples import Examples, TrainingSet
+
+State = dict[str, np.ndarray]
+Axes = Mapping[str, Sequence[Any]]
+
+
+@dataclass(kw_only=True)
+class Model(ABC):
+    """Fields are settings (int, float or str); their defaults are the published winners.
+
+    All that a model learns is the numeric arrays of `state_`, which is also all that is saved.
+    Construction is cheap, and raises `InputError` from `__post_init__` for a bad setting.
+    """
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 1  # raise it when scores change, to outdate stored fits
+    takes: ClassVar[tuple[Literal["words", "speech"], ...]] = ("words", "speech")
+    score_kind: ClassVar[Literal["log_likelihood", "probability", "margin"]]
+    space: ClassVar[Axes] = {}  # what calibration searches by default
+    has_winner: ClassVar[bool] = True  # if not, ensembles search `space` as calibration does
+    uses_gpu: ClassVar[bool] = False
+
+    band: float = RATE / 2
+    seed: int = 0
+
+    @abstractmethod
+    def extractors(self) -> tuple[Extractor, ...]:
+        """The cached features that `learn` and `apply` read."""
+
+    @abstractmethod
+    def learn(self, train: TrainingSet) -> State:
+        """Train on `train.labels` (two classes or more) with equal class priors.
+
+        Append to `notes_` whatever the user should be told.
+        """
+
+    @abstractmethod
+    def apply(self, examples: Examples) -> np.ndarray:
+        """Scores of shape (utterances, classes in training), from `state_` alone."""
+
+    def shared_work(self) -> Hashable:
+        """Fits that are equal in this and in their rows run together, and share `remember`.
+
+        Sharing saves time only: scores must equal those of a fit run by itself.
+        """
+        return (self.name, *self.settings().values())
+
+    def cost(self, seconds: float) -> float:
+        """Rough CPU seconds to train on so many seconds of speech; it sizes the trials."""
+        return 0.01 + seconds / 1000
+
+    def canonical(self) -> Self:
+        """One representative of all the settings that behave like these."""
+        return self
+
+    def fit(self, train: TrainingSet) -> Self:
+        known = np.isin(np.arange(len(train.dialect_names)), train.present)
+        self.notes_ = [
+            f"{name} had no training speech, and could not be predicted"
+            for name, is_known in zip(train.dialect_names, known, strict=True)
+            if not is_known
+        ]
+        self.state_ = {"known_dialects": known, **(self.learn(train) if known.sum() > 1 else {})}
+        return self
+
+    def score(self, examples: Examples) -> np.ndarray:
+        """Float32 scores of shape (utterances, dialects); the highest wins."""
+        known = self.state_["known_dialects"]
+        scores = np.empty((len(examples), len(known)), np.float32)
+        if not len(examples):
+            return scores
+        learnt = self.apply(examples) if known.sum() > 1 else np.ones((len(examples), 1))
+        if not np.isfinite(learnt).all():
+            raise FloatingPointError(f"{self} gave a score that is not finite")
+        # Just last, so that one word's gap does not veto a dialect in an ensemble.
+        last = learnt.min(axis=1, keepdims=True)
+        scores[:] = last / 2 if self.score_kind == "probability" else last - 1e-3 * (1 + abs(last))
+        scores[:, known] = learnt
+        return scores
+
+    def settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.defaults()}
+
+    @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        return {f.name: f.default for f in fields(cls) if f.name not in ("band", "seed")}
+
+    @classmethod
+    def grid(cls, axes: Axes, *, band: float = RATE / 2, seed: int = 0) -> list[Self]:
+        """Every distinct combination of the axes' values, which may be given as text."""
+        typed = [[cls._parse(axis, value) for value in values] for axis, values in axes.items()]
+        models = (
+            cls(band=band, seed=seed, **dict(zip(axes, values, strict=True))).canonical()
+            for values in itertools.product(*typed)
+        )
+        return list({repr(model): model for model in models}.values())
+
+    @classmethod
+    def _parse(cls, axis: str, value: object) -> Any:
+        defaults = cls.defaults()
+        if axis not in defaults:
+            raise InputError(
+                f"--set {axis}: {cls.name} has no such setting. Use one of: {', '.join(defaults)}."
+            )
+        try:
+            return type(defaults[axis])(str(value))
+        except ValueError:
+            raise InputError(
+                f"--set {axis}={value}: expected a value like {defaults[axis]}."
+            ) from None

@@ -1,0 +1,1 @@
+"""The terminal summary, result files, the HTML report and MLflow."""

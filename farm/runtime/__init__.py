@@ -1,0 +1,1 @@
+"""Runs fits: Ray start-up, the speaker cache, Tune and the store."""

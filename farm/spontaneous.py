@@ -1,0 +1,8 @@
+"""`python -m farm.spontaneous`, another spelling of `farm spontaneous`."""
+
+import sys
+
+from farm.commands import main
+
+if __name__ == "__main__":
+    raise SystemExit(main(["spontaneous", *sys.argv[1:]]))

@@ -1,0 +1,25 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder that holds `corpora/` and `formats/`."""
+    if not os.environ.get("FARM_TEST_DATA"):
+        pytest.skip("FARM_TEST_DATA does not name a folder of real corpora and format samples")
+    return Path(os.environ["FARM_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def require():
+    """Import an oracle or an extra: a user may lack it, but CI must have it."""
+    return __import__ if os.environ.get("CI") else pytest.importorskip
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("FARM_HOME", str(tmp_path / "farm-home"))
+    for name in ("FARM_CORPUS", "RAY_ADDRESS", "MLFLOW_TRACKING_URI"):
+        monkeypatch.delenv(name, raising=False)
