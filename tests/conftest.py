@@ -23,3 +23,20 @@ def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("FARM_HOME", str(tmp_path / "farm-home"))
     for name in ("FARM_CORPUS", "RAY_ADDRESS", "MLFLOW_TRACKING_URI"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def tiny_manifest(tmp_path_factory):
+    """3 dialects, 6 sites, 18 speakers, 5 words and some continuous speech. Do not change it."""
+    from farm.corpus.synthetic import SIZES, write_corpus
+
+    return write_corpus(tmp_path_factory.mktemp("tiny"), SIZES["tiny"])
+
+
+@pytest.fixture(scope="session")
+def tiny_corpus(tiny_manifest, tmp_path_factory):
+    from farm.corpus.load import load_corpus
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FARM_HOME", str(tmp_path_factory.mktemp("tiny-home")))
+        return load_corpus(tiny_manifest)
