@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -96,3 +97,8 @@ class Outcome:
     files: dict[str, pd.DataFrame] = field(default_factory=dict)  # further CSV files, by name
     sections: list[Section] = field(default_factory=list)
     children: list[ChildRun] = field(default_factory=list)
+    classifier: Path | None = None  # a saved classifier's folder, to log as an MLflow model
+
+    @property
+    def synthetic(self) -> bool:
+        return bool(self.parameters.get("synthetic"))

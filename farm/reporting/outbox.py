@@ -1,0 +1,100 @@
+"""Records on their way to MLflow.
+
+A record enters `FARM_HOME/outbox` before MLflow is touched and leaves once its runs are finished,
+so neither a dead server nor a killed command loses one. Each tracking address has its own queue.
+"""
+
+import errno
+import json
+import os
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from farm.errors import InputError
+from farm.files import digest, farm_home
+
+RECORD_FILE = "tracking.json"
+RECORD_FORMAT = 1
+KEY_TAG = "farm.key"
+CLASSIFIER = "classifier"
+
+
+def server_address() -> str | None:
+    """None where MLflow is embedded."""
+    return os.environ.get("MLFLOW_TRACKING_URI") or None
+
+
+def database() -> Path:
+    return farm_home() / "mlflow.db"
+
+
+def sqlite_address(path: Path) -> str:
+    return f"sqlite:///{path}"
+
+
+def queue() -> Path:
+    # A hash, since an address may hold a password.
+    address = server_address()
+    return farm_home() / "outbox" / (digest(address.rstrip("/")) if address else "embedded")
+
+
+def waiting() -> list[Path]:
+    return sorted(queue().glob("[!.]*"))
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    path = folder / RECORD_FILE
+    try:
+        record = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged. Run its experiment again.") from error
+    if record.get("format") != RECORD_FORMAT:
+        raise InputError(
+            f"{path} has format {record.get('format')}, and this version reads format "
+            f"{RECORD_FORMAT}. Use the version of Dialect Farm that wrote it."
+        )
+    return record
+
+
+def post(folder: Path, classifier: Path | None = None) -> None:
+    """Queue a copy of the results in `folder`, unless they are known to be logged."""
+    record = read_record(folder)
+    if _finished_in_database(record["key"]):
+        return
+    entry = queue() / digest(record["key"])
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=entry.parent) as scratch:
+        draft = Path(scratch, "entry")
+        draft.mkdir()
+        for name in [RECORD_FILE, *record["artifacts"]]:
+            shutil.copyfile(folder / Path(name).name, draft / Path(name).name)
+        if classifier:
+            shutil.copytree(classifier, draft / CLASSIFIER)
+        try:
+            draft.rename(entry)
+        except OSError as error:
+            if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):  # it is queued already
+                raise
+
+
+def remove(entry: Path) -> None:
+    """Take an entry out in one step, so that a crash cannot leave half of it queued."""
+    with tempfile.TemporaryDirectory(prefix=".", dir=entry.parent) as scratch:
+        entry.rename(Path(scratch, "entry"))
+
+
+def _finished_in_database(key: str) -> bool:
+    """Ask the embedded database directly, which spares a repeated command MLflow's import."""
+    if server_address() or not database().exists():
+        return False
+    query = """SELECT 1 FROM tags JOIN runs USING (run_uuid)
+        WHERE key = ? AND value = ? AND status = 'FINISHED' AND lifecycle_stage = 'active'"""
+    try:
+        with closing(sqlite3.connect(database(), timeout=1)) as connection:
+            return connection.execute(query, (KEY_TAG, key)).fetchone() is not None
+    except sqlite3.Error:  # busy or damaged: the courier will wait, or say why
+        return False

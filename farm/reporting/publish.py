@@ -1,0 +1,72 @@
+"""Everything that a finished experiment leaves behind."""
+
+import platform
+import sys
+from contextlib import suppress
+from dataclasses import asdict
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from farm import __version__
+from farm.evaluation.outcome import Outcome
+from farm.files import write_atomically
+from farm.reporting import courier, outbox
+from farm.reporting.record import record
+from farm.reporting.report import write_report
+from farm.reporting.text import closing_text, json_bytes, safe_name
+from farm.tables import write_csv
+
+RESULT_FORMAT = 1
+PACKAGES = (
+    *("numpy", "scipy", "pandas", "numba", "scikit-learn", "soundfile", "soxr", "av"),
+    *("ray", "mlflow", "tensorflow", "keras", "torch", "transformers"),
+)
+
+
+def publish(outcome: Outcome, out: Path) -> None:
+    """Write the results to the folder `out`, print the closing table, and log to MLflow."""
+    tables = {
+        safe_name(name.removesuffix(".csv")) + ".csv": table
+        for name, table in outcome.files.items()
+    }
+    if outcome.predictions is not None:
+        tables["predictions.csv"] = outcome.predictions
+    for name, table in tables.items():
+        write_csv(out / name, table)
+    write_atomically(out / "result.json", json_bytes(_result(outcome)))
+    write_report(outcome, out / "report.html")
+    artifacts = [*tables, "result.json", "report.html"]
+    write_atomically(out / outbox.RECORD_FILE, json_bytes(record(outcome, artifacts)))
+    outbox.post(out, outcome.classifier)
+    try:
+        print(closing_text(outcome), flush=True)
+        print(f"\nReport: {out / 'report.html'}", file=sys.stderr)
+    except BrokenPipeError:  # `farm ... | head` is still logged
+        courier.flush()
+        raise
+    courier.flush()
+
+
+def _result(outcome: Outcome) -> dict[str, Any]:
+    figures = {label: asdict(figure) for label, figure in outcome.figures.items()}
+    own = {
+        "format": RESULT_FORMAT,
+        "experiment": outcome.experiment,
+        "model": outcome.model,
+        "title": outcome.title,
+        "key": outcome.key,
+        "synthetic": outcome.synthetic,
+        **next(iter(figures.values()), {}),
+        "figures": figures,
+    }
+    rest = {"lines": outcome.lines, "notes": outcome.notes, "versions": _versions()}
+    return own | outcome.parameters | outcome.details | rest | own  # ours come first, and win
+
+
+def _versions() -> dict[str, str]:
+    versions = {"dialect-farm": __version__, "python": platform.python_version()}
+    for name in PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions

@@ -1,0 +1,58 @@
+"""`report.html`: one page that needs no other file and no network."""
+
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from farm import __version__
+from farm.evaluation.outcome import Chart, Confusion, Dendrogram, Outcome
+from farm.files import digest, write_atomically
+from farm.reporting import text
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A confusion matrix made square. A share of no decisions is NaN."""
+
+    labels: list[str]
+    counts: np.ndarray
+    shares: np.ndarray
+    recall: np.ndarray
+    precision: np.ndarray
+
+
+def square(confusion: Confusion) -> Matrix:
+    labels = list(dict.fromkeys([*confusion.counts.index, *confusion.counts.columns]))
+    counts = confusion.counts.reindex(index=labels, columns=labels, fill_value=0).to_numpy()
+    with np.errstate(invalid="ignore"):
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        precision = counts.diagonal() / counts.sum(axis=0)
+    return Matrix(list(map(str, labels)), counts, shares, shares.diagonal(), precision)
+
+
+def write_report(outcome: Outcome, path: Path) -> None:
+    """Write the page, unless `path` holds it already: drawing is the slow part."""
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.tests["a"] = lambda item, kind: type(item).__name__ == kind
+    template = environment.get_template("report.html")
+    facts = {"outcome": outcome, "text": text, "square": square, "version": __version__}
+    outline = template.render(facts, draw=lambda item: digest(pickle.dumps(item)))
+    stamp = f"<!-- {digest(outline)} -->\n".encode()
+    if not (path.exists() and path.read_bytes().endswith(stamp)):
+        write_atomically(path, template.render(facts, draw=_draw).encode() + stamp)
+
+
+def _draw(item: Chart | Dendrogram) -> Markup:
+    from farm.reporting.charts import svg
+
+    return Markup(svg(item, salt=item.title))

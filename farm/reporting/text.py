@@ -1,0 +1,130 @@
+"""Figures and tables as text, for the terminal and the report."""
+
+import json
+import re
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from farm.evaluation.outcome import Outcome, Table
+from farm.files import digest
+
+SYNTHETIC = "Synthetic corpus: these figures say nothing about real dialects."
+
+
+def percent(fraction: float) -> str:
+    return "" if pd.isna(fraction) else f"{fraction:.1%}"
+
+
+def with_interval(fraction: float, interval: tuple[float, float]) -> str:
+    return f"{percent(fraction)} ({100 * interval[0]:.1f}-{100 * interval[1]:.1f})"
+
+
+def plain_data(value: Any) -> Any:
+    """`value` in the types of strict JSON, which has no NaN."""
+    if isinstance(value, pd.DataFrame):
+        value = value.to_dict("records")
+    elif isinstance(value, np.ndarray | np.generic | pd.Series | pd.Index):
+        value = value.tolist()
+    if hasattr(value, "items"):
+        return {str(key): plain_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_data(item) for item in value]
+    if isinstance(value, float) and not np.isfinite(value):
+        return None
+    return str(value) if isinstance(value, PurePath) else value
+
+
+def json_bytes(value: Any) -> bytes:
+    return (json.dumps(plain_data(value), indent=1, ensure_ascii=False) + "\n").encode()
+
+
+def setting_text(value: Any) -> str:
+    value = plain_data(value)
+    if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
+        return ", ".join(map(str, value))
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def safe_name(name: str) -> str:
+    """A name that file systems and MLflow accept. Different names stay different."""
+    safe = re.sub(r"[^\w. -]|^\.|\.\.", "_", name)[:60]
+    return name if name and safe == name else f"{safe}-{digest(name)[:6]}"
+
+
+def titled(outcome: Outcome) -> str:
+    unlabelled = outcome.synthetic and "synthetic" not in outcome.title.lower()
+    return f"{outcome.title} (synthetic)" if unlabelled else outcome.title
+
+
+def figures_table(outcome: Outcome) -> Table:
+    rows = [
+        {
+            "Synthetic data" if outcome.synthetic else "": label,
+            "Accuracy": with_interval(figure.accuracy, figure.accuracy_interval),
+            "Largest class": percent(figure.largest_class),
+            "Balanced accuracy": with_interval(
+                figure.balanced_accuracy, figure.balanced_accuracy_interval
+            ),
+            "Chance": percent(figure.chance),
+            "Decisions": figure.decisions,
+        }
+        for label, figure in outcome.figures.items()
+    ]
+    unit = outcome.parameters.get("group_by", "speaker")
+    return Table(f"In brackets: 95% intervals, resampled by {unit}.", pd.DataFrame(rows))
+
+
+def cell_texts(table: Table) -> list[list[str]]:
+    """The header, then the rows."""
+    columns = [
+        [str(name), *map(percent if name in table.percent else _cell_text, column)]
+        for name, column in table.cells.items()
+    ]
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def numeric_columns(table: Table) -> list[bool]:
+    """Which columns hold figures, and so are set flush right."""
+    return [
+        all(re.match(r"$|[-+<]?\d", cell) for cell in column[1:])
+        for column in zip(*cell_texts(table), strict=True)
+    ]
+
+
+def aligned(table: Table) -> str:
+    rows = [[printable(cell) for cell in row] for row in cell_texts(table)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    pads = [str.rjust if numeric else str.ljust for numeric in numeric_columns(table)]
+    return "\n".join(
+        "  ".join(
+            pad(cell, width) for cell, width, pad in zip(row, widths, pads, strict=True)
+        ).rstrip()
+        for row in rows
+    )
+
+
+def printable(text: str) -> str:
+    """Without control characters, which would steer a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def closing_text(outcome: Outcome) -> str:
+    blocks = [[titled(outcome)]]
+    if outcome.figures:
+        table = figures_table(outcome)
+        blocks.append([aligned(table), table.title])
+    notes = [*outcome.notes, SYNTHETIC] if outcome.synthetic else outcome.notes
+    blocks += [outcome.lines, [f"Note: {note}" for note in notes]]
+    text = "\n\n".join("\n".join(block) for block in blocks if block)
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def _cell_text(value: Any) -> str:
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    if isinstance(value, float | np.floating):
+        return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    return setting_text(value)
