@@ -22,6 +22,7 @@ class Design:
     pause: float = 0.06  # seconds of room tone on each side of a word; 0 cuts words tightly
     continuous_seconds: float = 10.0
     continuous_share: float = 0.5  # of each dialect's speakers
+    contrast: float = 1.0  # multiplies the differences between dialects
     seed: int = 0
     confound: bool = False  # each dialect is recorded with its own equipment
     null: bool = False  # neither dialects nor sites differ, but for `confound`
@@ -39,6 +40,7 @@ class Design:
             "pause": (0, 0.5),
             "continuous_seconds": (0, 3600),
             "continuous_share": (0, 1),
+            "contrast": (0, 2),
             "seed": (0, 2**63),
             "rate": (8000, 192_000),
             "channels": (1, 8),
@@ -71,6 +73,12 @@ SIZES = {
     ),
     "demo": Design(),
     "thesis": Design(
-        sites=44, speakers=540, words=WORDS, repetitions=3, gaps=0.4, continuous_share=0.3
+        sites=44,
+        speakers=540,
+        words=WORDS,
+        repetitions=3,
+        gaps=0.4,
+        continuous_share=0.3,
+        contrast=0.56,
     ),
 }

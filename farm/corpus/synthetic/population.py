@@ -109,7 +109,7 @@ def _dialect_traits(design: Design) -> tuple[np.ndarray, np.ndarray]:
     accents[:, :, :_PEAK] *= np.array([spread for _, spread in VOWELS.values()])[:, None]
     accents[:, :, _PEAK] = accents[:, :1, _PEAK]
     rooms = _CONFOUND_SHARE * _ROOM_SPREAD * _spaced(random, design.dialects, _ROOM.shape)
-    return accents * (not design.null), rooms * design.confound
+    return accents * (0 if design.null else design.contrast), rooms * design.confound
 
 
 def _random_accent(random: np.random.Generator) -> np.ndarray:
