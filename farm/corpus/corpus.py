@@ -15,13 +15,14 @@ class Corpus:
     `utterances` is sorted by speaker, word and id, never by path, and numbered from 0. Columns:
 
     - `id`: a hash of the utterance's decoded samples and their rate;
-    - `path` as the manifest spells it, and `file`, where it was found;
+    - `row`: its number in the manifest, as a spreadsheet shows it;
+    - `path` as the manifest spells it, `file`, where it was found, and the file's `checksum`;
     - `speaker`, `dialect`, `word` ("" for continuous speech), `gender` ("f", "m" or "");
     - `start`, `end`: seconds within the file, always filled;
     - `channel`: from 1, or 0 for the mean of all;
     - `piece`: 0, or the length in seconds to which `with_pieces` cut it;
     - recording facts: `rate`, `channels`, `codec`, `bandwidth` (Hz), `level` (dB full scale);
-    - the manifest's other columns, as text.
+    - the manifest's other columns, as text; one with a name above becomes `manifest_<name>`.
 
     `speakers` is indexed by speaker, sorted, and includes those whose utterances were all left
     out, so that folds never depend on audio. It has `dialect`, and each manifest column that is
@@ -32,7 +33,8 @@ class Corpus:
     utterances: pd.DataFrame
     speakers: pd.DataFrame
     band: float  # Hz: the highest frequency that every recording holds, at most 8000
-    left_out: pd.DataFrame = field(default_factory=pd.DataFrame)  # row, path, reason
+    # row, path, start, end (NaN where unknown), speaker, reason
+    left_out: pd.DataFrame = field(default_factory=pd.DataFrame)
     notices: tuple[str, ...] = ()
     synthetic: bool = False
 

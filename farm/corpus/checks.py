@@ -1,0 +1,79 @@
+"""Checks on a manifest's audio."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from farm.corpus.findings import Findings, first_reason, row_list
+from farm.corpus.inspection import inspect_audio
+from farm.corpus.labels import counted, listing, relabel
+from farm.corpus.limits import END_TOLERANCE, LONGEST_WORD, SHORTEST_UTTERANCE, SILENCE
+from farm.corpus.paths import FileFinder
+
+
+def sound_rows(
+    rows: pd.DataFrame, folder: Path, channel: int, findings: Findings, *, labelled: bool
+) -> pd.DataFrame:
+    """The rows whose audio can be used, with what decoding found."""
+    finder = FileFinder(folder)
+    files = {path: finder.find(path) for path in rows["path"].unique().tolist()}
+    rows = rows.assign(file=relabel(rows["path"], files))
+    missing = f"no such file (paths start from {folder.absolute()})"
+    rows = findings.reject(rows, first_reason(rows.index, (rows["file"] == "", missing)))
+    rows = rows.join(inspect_audio(rows, channel))
+    rows = findings.reject(rows, rows["fault"])
+    rows = findings.reject(rows, _times_outside(rows))
+    rows = rows.assign(end=rows["end"].clip(upper=rows["file_seconds"]))
+
+    short = rows["seconds"] < SHORTEST_UTTERANCE
+    rows = findings.drop(rows, short, f"under {SHORTEST_UTTERANCE * 1000:g} ms")
+    silent = rows["level"] < SILENCE
+    if labelled:
+        rows = findings.reject(rows, first_reason(rows.index, (silent, "it is silent")))
+        _check_repeats(rows, findings)
+        rows = _without_long_words(rows, findings)
+    else:
+        rows = findings.drop(rows, silent, "silent")
+    return rows.drop(columns=["fault", "seconds", "file_seconds"])
+
+
+def _times_outside(rows: pd.DataFrame) -> pd.Series:
+    latest = rows["end"].where(rows["end"] < float("inf"), rows["start"])
+    outside = (latest > rows["file_seconds"] + END_TOLERANCE) | (
+        rows["start"] > rows["file_seconds"]
+    )
+    reasons = pd.Series("", index=rows.index, dtype="str")
+    reasons[outside] = [
+        f"the time {time:g} is outside the recording, which lasts {length:g} s (times are seconds)"
+        for time, length in zip(latest[outside], rows["file_seconds"][outside], strict=True)
+    ]
+    return reasons
+
+
+def _check_repeats(rows: pd.DataFrame, findings: Findings) -> None:
+    repeats = rows.loc[rows.duplicated("id", keep=False), ["id", "speaker", "path"]]
+    if (again := repeats.duplicated(["id", "speaker"])).any():
+        findings.notices.append(
+            f"A speaker's own audio is repeated in {row_list(repeats.index[again].tolist())}."
+        )
+    shared = repeats[~again]
+    places: dict[str, list[str]] = {}
+    for row, audio, speaker, path in shared[shared.duplicated("id", keep=False)].itertuples():
+        places.setdefault(audio, []).append(f"{speaker} (row {row}, {path})")
+    for group in places.values():
+        findings.refuse(
+            f"Identical audio is under {len(group)} speakers: {listing(group)}. Remove the wrong "
+            "row, or give one person one id."
+        )
+
+
+def _without_long_words(rows: pd.DataFrame, findings: Findings) -> pd.DataFrame:
+    long = (rows["word"] != "") & (rows["seconds"] > LONGEST_WORD)
+    if long.sum() * 5 > len(rows):
+        findings.refuse(
+            f"The {LONGEST_WORD:g} s limit on words would drop {long.sum():,} of "
+            f"{counted(len(rows), 'row')} ({row_list(rows.index[long].tolist())}). Give each word "
+            "its start and end, or pass `--column word=` if this is continuous speech.",
+            skippable=True,
+        )
+    return findings.drop(rows, long, f"a word over {LONGEST_WORD:g} s")

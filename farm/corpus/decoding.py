@@ -1,0 +1,188 @@
+"""Recordings as streams of samples, so that memory does not grow with their length."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from typing import BinaryIO
+
+import numpy as np
+import soundfile
+
+from farm.corpus.limits import HIGHEST_RATE, LOWEST_RATE, MOST_HOURS
+
+BLOCK = 1 << 18  # samples
+
+Span = tuple[float, float]  # start and end in seconds; an infinite end is the recording's
+
+# Containers that hold their own audio. A playlist could make FFmpeg open other addresses.
+_FFMPEG_FORMATS = "mov,mp3,aac,amr,asf,matroska,nistsphere"
+_SHORT_CHUNK = re.compile(
+    r"^\s*(?:data|SSND|riff|Riff size|Data Size)\s*: (\d+) \(should be (\d+)", re.M
+)
+_UNKNOWN_SIZE = 0x7FFF_0000  # a recorder that writes to a pipe states this size or more
+
+
+class BadAudio(Exception):
+    """Why a recording cannot be used."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    rate: int
+    channels: int
+    codec: str
+    stated_seconds: float
+    blocks: Iterator[np.ndarray]  # float32, (samples, channels); raises if the file is cut short
+
+
+@contextmanager
+def open_recording(file: str) -> Iterator[Recording]:
+    with ExitStack() as stack:
+        try:
+            # libsndfile guesses an MP3's length, and decodes it wrongly in blocks.
+            recording = None if file.lower().endswith(".mp3") else _with_libsndfile(file, stack)
+            recording = recording or _with_ffmpeg(stack.enter_context(open(file, "rb")), stack)  # noqa: PTH123
+        except OSError as error:
+            raise BadAudio(f"unreadable ({error.strerror})") from None
+        if not LOWEST_RATE <= recording.rate <= HIGHEST_RATE:
+            raise BadAudio(
+                f"its rate of {recording.rate} Hz is outside {LOWEST_RATE} to {HIGHEST_RATE} Hz"
+            )
+        _check_length(recording.stated_seconds)
+        yield recording
+
+
+def cut(
+    recording: Recording,
+    spans: Sequence[Span],
+    channels: Sequence[int],
+    take: Callable[[int, np.ndarray, bool], None],
+    *,
+    to_the_end: bool,
+) -> float:
+    """Decode once, and call `take(span's index, mono samples, is_last)` for every span.
+
+    A span comes in blocks counted from its own start, so whatever is computed from them is the
+    same wherever in a file the span lies. Returns the seconds decoded.
+    """
+    if max(channels) > recording.channels > 1:
+        raise BadAudio(f"it has {recording.channels} channels, so no channel {max(channels)}")
+    bounds = np.rint(np.minimum(spans, 1e9) * recording.rate).astype(np.int64).tolist()
+    waiting = sorted(range(len(spans)), key=lambda index: bounds[index], reverse=True)
+    held: dict[int, np.ndarray] = {}
+    nothing = np.empty(0, np.float32)
+    position = 0
+    for block in recording.blocks:
+        following = position + len(block)
+        _check_length(following / recording.rate)
+        while waiting and bounds[waiting[-1]][0] < following:
+            held[waiting.pop()] = nothing
+        for index in list(held):
+            start, end = bounds[index]
+            part = _mono(block[max(start - position, 0) : end - position], channels[index])
+            samples = np.concatenate([held.pop(index), part])
+            while len(samples) > BLOCK:
+                take(index, samples[:BLOCK], False)
+                samples = samples[BLOCK:]
+            if end <= following:
+                take(index, samples, True)
+            else:
+                held[index] = samples
+        position = following
+        if not (waiting or held or to_the_end):
+            break
+    for index in [*held, *waiting]:
+        take(index, held.get(index, nothing), True)
+    return position / recording.rate
+
+
+def _mono(block: np.ndarray, channel: int) -> np.ndarray:
+    if block.shape[1] == 1:
+        return block[:, 0]
+    if channel:
+        return block[:, channel - 1]
+    with np.errstate(all="ignore"):  # non-finite samples are reported later
+        return sum(block.T[1:], block[:, 0]) / np.float32(block.shape[1])
+
+
+def _check_length(seconds: float) -> None:
+    if seconds > MOST_HOURS * 3600:
+        raise BadAudio(f"it is over the limit of {MOST_HOURS} hours: split it")
+
+
+def _cut_short(detail: str) -> BadAudio:
+    return BadAudio(f"cut short or damaged ({detail}): copy or export it again")
+
+
+def _with_libsndfile(file: str, stack: ExitStack) -> Recording | None:
+    try:
+        sound = stack.enter_context(soundfile.SoundFile(os.fsencode(file)))
+    except (soundfile.LibsndfileError, TypeError):  # TypeError: headerless, by its name
+        return None
+    if sound.format == "MP3":
+        return None
+    # libsndfile reads what there is of a short file, and says so only in its log.
+    log = sound.extra_info
+    for stated, present in _SHORT_CHUNK.findall(log):
+        if int(present) + 1 < int(stated) < _UNKNOWN_SIZE:
+            raise _cut_short(f"{present} of {stated} bytes")
+    if "lacks an end-of-stream bit" in log:
+        raise _cut_short("its stream has no end")
+    stated_frames = sound.frames if sound.frames < 1 << 62 else 0
+    if sound.format == "NIST":
+        with open(file, "rb") as stream:  # noqa: PTH123
+            count = re.search(rb"sample_count -i (\d+)", stream.read(1024))
+        # Some writers count the samples of all channels.
+        if count and int(count[1]) != sound.frames * sound.channels:
+            stated_frames = int(count[1])
+
+    def blocks() -> Iterator[np.ndarray]:
+        frames = 0
+        try:
+            while frames < sound.frames and len(block := sound.read(BLOCK, "float32", True)):
+                frames += len(block)
+                yield block
+        except soundfile.LibsndfileError as error:
+            raise _cut_short(error.error_string.removeprefix("Error : ").rstrip(".")) from None
+        if frames < stated_frames:
+            raise _cut_short(f"{frames} of {stated_frames} samples")
+
+    codec = f"{sound.format}/{sound.subtype}".lower()
+    seconds = stated_frames / sound.samplerate
+    return Recording(sound.samplerate, sound.channels, codec, seconds, blocks())
+
+
+def _with_ffmpeg(stream: BinaryIO, stack: ExitStack) -> Recording:
+    import av
+
+    try:
+        options = {"format_whitelist": _FFMPEG_FORMATS}
+        container = av.open(stream, "r", container_options=options, metadata_errors="ignore")
+        audio = stack.enter_context(container).streams.audio[0]
+        rate, channels = audio.rate, audio.channels
+        codec = f"{container.format.name.split(',')[0]}/{audio.codec_context.codec.canonical_name}"
+    except (av.FFmpegError, IndexError, AttributeError, OSError):
+        raise BadAudio(
+            "unreadable: it is damaged, or not audio of a known kind. Export it as WAV or FLAC"
+        ) from None
+    seconds = float((audio.duration or 0) * (audio.time_base or 0))
+    if codec.startswith("aac/") or (codec.startswith("mp3/") and not audio.start_time):
+        seconds = 0.0  # no header states the length, and FFmpeg's is a guess from the bit rate
+
+    def blocks() -> Iterator[np.ndarray]:
+        to_float = av.AudioResampler("fltp", frame_size=BLOCK // 8)
+        frames = 0
+        try:
+            for frame in chain(container.decode(audio), [None]):
+                for block in to_float.resample(frame):
+                    frames += block.samples
+                    yield block.to_ndarray().T
+        except (av.FFmpegError, ValueError):
+            raise _cut_short(f"decoding failed after {frames / rate:.2f} s") from None
+        if frames + 4096 < seconds * rate:  # the stated length may count the encoder's padding
+            raise _cut_short(f"{frames / rate:.2f} of {seconds:.2f} s")
+
+    return Recording(rate, channels, codec, seconds, blocks())
