@@ -10,6 +10,10 @@ from farm.corpus.labels import counted, listing, relabel
 from farm.corpus.limits import END_TOLERANCE, LONGEST_WORD, SHORTEST_UTTERANCE, SILENCE
 from farm.corpus.paths import FileFinder
 
+TOO_SHORT = f"under {SHORTEST_UTTERANCE * 1000:g} ms"
+TOO_LONG = f"a word over {LONGEST_WORD:g} s"
+LENGTH_RULES = (TOO_SHORT, TOO_LONG)
+
 
 def sound_rows(
     rows: pd.DataFrame, folder: Path, channel: int, findings: Findings, *, labelled: bool
@@ -26,7 +30,7 @@ def sound_rows(
     rows = rows.assign(end=rows["end"].clip(upper=rows["file_seconds"]))
 
     short = rows["seconds"] < SHORTEST_UTTERANCE
-    rows = findings.drop(rows, short, f"under {SHORTEST_UTTERANCE * 1000:g} ms")
+    rows = findings.drop(rows, short, TOO_SHORT)
     silent = rows["level"] < SILENCE
     if labelled:
         rows = findings.reject(rows, first_reason(rows.index, (silent, "it is silent")))
@@ -76,4 +80,4 @@ def _without_long_words(rows: pd.DataFrame, findings: Findings) -> pd.DataFrame:
             "its start and end, or pass `--column word=` if this is continuous speech.",
             skippable=True,
         )
-    return findings.drop(rows, long, f"a word over {LONGEST_WORD:g} s")
+    return findings.drop(rows, long, TOO_LONG)

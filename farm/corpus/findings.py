@@ -1,5 +1,6 @@
 """What the checks have to say about a corpus."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -23,6 +24,11 @@ class Findings:
 
     def refuse(self, text: str, *, skippable: bool = False) -> None:
         self.problems.append(Problem(text, skippable))
+
+    def name(self, heading: str, items: Sequence[object], most: int = 200) -> None:
+        """A notice that lists the items, if there are any."""
+        if items:
+            self.notices.append(f"{heading} ({len(items):,}): {listing(items, most)}.")
 
     def reject(self, rows: pd.DataFrame, reasons: pd.Series) -> pd.DataFrame:
         """A problem for each row that has a reason. Returns the other rows."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from farm.corpus.findings import Findings, first_reason, row_list
+from farm.corpus.findings import Findings, first_reason
 from farm.corpus.inspection import Facts
 from farm.corpus.labels import genders, listing, merge_spellings
 
@@ -19,7 +19,17 @@ _OUR_COLUMNS = (*Facts._fields, "row", "file", "channel", "piece")
 def tidy_rows(table: pd.DataFrame, findings: Findings) -> pd.DataFrame:
     """One spelling for each label, and times in seconds: NaN where a cell is no time."""
     rows = table.rename(columns={name: f"manifest_{name}" for name in _OUR_COLUMNS})
-    rows = rows.loc[:, ~rows.columns.duplicated(keep="last")]
+    rows = tidy_labels(rows.loc[:, ~rows.columns.duplicated(keep="last")], findings)
+    blank = pd.Series("", index=rows.index, dtype="str")
+    return rows.assign(
+        word=rows.get("word", blank),
+        start=seconds(rows.get("start", blank), 0.0),
+        end=seconds(rows.get("end", blank), np.inf),
+    )
+
+
+def tidy_labels(rows: pd.DataFrame, findings: Findings) -> pd.DataFrame:
+    rows = rows.copy(deep=False)
     for name in ("speaker", "dialect", "word", "site", "fold"):
         if name in rows:
             rows[name], merged = merge_spellings(rows[name])
@@ -31,12 +41,7 @@ def tidy_rows(table: pd.DataFrame, findings: Findings) -> pd.DataFrame:
         if other := sorted(set(rows["gender"][known == ""]) - {""}):
             findings.notices.append(f"Gender is f or m; {listing(other)} counts as not given.")
         rows["gender"] = known
-    blank = pd.Series("", index=rows.index, dtype="str")
-    return rows.assign(
-        word=rows.get("word", blank),
-        start=seconds(rows.get("start", blank), 0.0),
-        end=seconds(rows.get("end", blank), np.inf),
-    )
+    return rows
 
 
 def seconds(cells: pd.Series, blank: float) -> pd.Series:
@@ -87,7 +92,7 @@ def check_speakers(rows: pd.DataFrame, findings: Findings) -> None:
         pairs = rows.loc[(rows[name] != "") & (rows["speaker"] != ""), ["speaker", name]]
         pairs = pairs.drop_duplicates()
         for speaker, group in pairs[pairs.duplicated("speaker", keep=False)].groupby("speaker"):
-            places = [f"{value} ({row_list([row])})" for row, value in group[name].items()]
+            places = [f"{value} ({rows.index.name} {at})" for at, value in group[name].items()]
             findings.refuse(
                 f"Speaker {speaker} is in {len(places)} {name}s: {listing(places)}. {advice[name]}."
             )

@@ -16,12 +16,11 @@ from bs4.dammit import UnicodeDammit
 from farm.corpus.labels import label_key, listing
 from farm.corpus.limits import MOST_ROWS, MOST_TEXT_BYTES
 from farm.errors import InputError
-from farm.files import write_atomically
+from farm.tables import unguard
 
 Rows = Iterator[tuple[int, list[str]]]  # each row's number in its file, and its cells
 
 _ROWS_ABOVE_HEADER = 50
-_FORMULA = r"'*[=+\-@]"  # a spreadsheet would run a cell that starts so
 
 
 def read_text(path: Path) -> str:
@@ -44,53 +43,72 @@ def column_key(header: str) -> str:
 
 
 def read_table(
-    path: Path, required: Sequence[str], columns: Mapping[str, str] | None = None
+    path: Path,
+    required: Sequence[str],
+    columns: Mapping[str, str] | None = None,
+    *,
+    all_mapped: bool = True,
 ) -> pd.DataFrame:
     """Every cell as text, indexed by the row's number in the file.
 
     The header is the first row that names all `required` columns. `columns` maps our names to
-    the table's; a column that it displaces is kept as `manifest_<name>`.
+    the table's, all of which must be there unless `all_mapped` is false.
     """
-    mapping = {column_key(ours): column_key(theirs) for ours, theirs in (columns or {}).items()}
-    wanted = {mapping.get(name) or name for name in required} | set(filter(None, mapping.values()))
+    mapping = _keyed(columns or {})
+
+    def lacking(header: list[str]) -> list[str]:
+        used = {ours: name for ours, name in mapping.items() if all_mapped or name in header}
+        wanted = {used.get(name) or name for name in required} | set(used.values())
+        return sorted(wanted - {"", *header})
+
+    if ignored := [name for name in required if mapping.get(name) == ""]:
+        raise InputError(f"--column {ignored[0]}= ignores a column that is needed. Name one.")
     is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
     readings = _sheets(path) if is_workbook else _delimited(path)
-    found, closest = {}, []
+    found: dict[str, list[str]] = {}
+    tried: list[list[str]] = [[]]
     for name, rows in readings.items():
-        for _, cells in islice(rows, _ROWS_ABOVE_HEADER):
-            header = [column_key(cell) for cell in cells]
-            if wanted <= set(header):
-                found[name] = header
-                break
-            closest.append([cell for cell in header if cell])
+        try:
+            for _, cells in islice(rows, _ROWS_ABOVE_HEADER):
+                header = [column_key(cell) for cell in cells]
+                if not lacking(header):
+                    found[name] = header
+                    break
+                tried.append([cell for cell in header if cell])
+        except InputError:  # quotation marks make no sense under the wrong separator
+            continue
     if not found:
-        raise _no_header(path, wanted, closest)
+        header = min(tried, key=lambda cells: (len(lacking(cells)), -len(cells)))
+        raise _no_header(path, header, lacking(header))
     if is_workbook and len(found) > 1:
         raise InputError(
             f"{path}: the sheets {listing(list(found))} could each be the table. "
             "Save the one that you mean in a file of its own."
         )
     name = max(found, key=lambda name: len(found[name]))
-    table = _collect(path, found[name], readings[name])
-    chosen = {ours: table[theirs] for ours, theirs in mapping.items() if theirs}
-    displaced = {ours: f"manifest_{ours}" for ours, theirs in mapping.items() if ours != theirs}
-    return table.rename(columns=displaced).assign(**chosen)
+    return map_columns(_collect(path, found[name], readings[name]), mapping)
 
 
-def write_table(path: Path, table: pd.DataFrame) -> None:
-    """CSV in which a spreadsheet sees no formula. `read_table` takes the guard off again."""
-    guarded = table.astype("str").apply(
-        lambda cells: cells.mask(cells.str.match(_FORMULA), "'" + cells)
-    )
-    header = [f"'{name}" if re.match(_FORMULA, name) else name for name in table.columns]
-    write_atomically(path, guarded.to_csv(index=False, header=header, lineterminator="\n").encode())
+def map_columns(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
+    """Apply the mappings that the table allows. A displaced column becomes `manifest_<name>`."""
+    mapping = {
+        ours: name
+        for ours, name in _keyed(columns).items()
+        if ours != name and (name in table or not name)
+    }
+    chosen = {ours: table[name] for ours, name in mapping.items() if name}
+    displaced = {ours: f"manifest_{ours}" for ours in mapping if ours in table}
+    kept = table.drop(columns=list(displaced.values()), errors="ignore")
+    return kept.rename(columns=displaced).assign(**chosen)
 
 
-def _no_header(path: Path, wanted: set[str], rows: list[list[str]]) -> InputError:
-    header = max(rows, key=lambda row: (len(wanted & set(row)), len(row)), default=[])
+def _keyed(columns: Mapping[str, str]) -> dict[str, str]:
+    return {column_key(ours): column_key(theirs) for ours, theirs in columns.items()}
+
+
+def _no_header(path: Path, header: list[str], missing: list[str]) -> InputError:
     if not header:
-        return InputError(f"{path} is empty. It needs the columns {listing(sorted(wanted))}.")
-    missing = sorted(wanted - set(header))
+        return InputError(f"{path} is empty. It needs the columns {listing(missing)}.")
     return InputError(
         f"{path} has no column {listing(missing)}. Its header seems to be: "
         f"{listing([cell[:40] for cell in header], 20)}. Separate columns by commas, semicolons "
@@ -130,8 +148,8 @@ def _collect(path: Path, header: list[str], rows: Rows) -> pd.DataFrame:
 
 def _unguarded(cells: pd.Series) -> pd.Series:
     cells = cells.str.strip()
-    guarded = cells.str.match("'" + _FORMULA)
-    return cells.mask(guarded, cells.str[1:]) if guarded.any() else cells
+    guarded = cells.str.startswith("'")
+    return cells.mask(guarded, cells[guarded].map(unguard)) if guarded.any() else cells
 
 
 def _too_many_rows(path: Path) -> InputError:

@@ -1,0 +1,130 @@
+"""Who speaks in each row, and what the table of speakers says about them."""
+
+import re
+from pathlib import Path, PureWindowsPath
+
+import pandas as pd
+
+from farm.corpus.findings import Findings, row_list
+from farm.corpus.importing.folders import AUDIO
+from farm.corpus.labels import genders, label_key, label_keys, listing, relabel
+from farm.corpus.manifest import ROW_COLUMNS, SPEAKER_ID_ADVICE
+from farm.corpus.tables import column_key
+from farm.errors import InputError
+
+_FIELD = re.compile(r"\{([^{}]+)\}")
+_FILE_COLUMNS = ("path", "file", "filename", "file_name", "recording")
+
+
+def speakers_from_files(rows: pd.DataFrame, sheet: pd.DataFrame | None) -> pd.Series:
+    """The speaker whom the sheet gives the file, else ELAN's participant, else the file's stem."""
+    owners: dict[str, set[str]] = {}
+    if sheet is not None:
+        for column in sheet.columns.intersection(["speaker", *_FILE_COLUMNS]):
+            for name, speaker in zip(sheet[column], sheet["speaker"], strict=True):
+                file = PureWindowsPath(name)
+                stem = file.stem if file.suffix.lower() in AUDIO else file.name
+                owners.setdefault(label_key(stem), set()).add(speaker)
+    stems = {path: Path(path).stem for path in rows["path"].unique()}
+    listed = {}
+    for path, stem in stems.items():
+        speakers = sorted(owners.get(label_key(stem), ()))
+        if len(set(map(label_key, speakers))) > 1:
+            raise InputError(
+                f"The table of speakers gives {path} to {listing(speakers)}. Tell them apart "
+                "with {speaker} in --tier or --pattern."
+            )
+        listed[path] = speakers[0] if speakers else ""
+    names = relabel(rows["path"], listed)
+    if "participant" in rows:
+        names = names.mask(names == "", rows["participant"])
+    return names.mask(names == "", relabel(rows["path"], stems))
+
+
+def id_fields(template: str | None) -> list[str]:
+    return [column_key(name) for name in _FIELD.findall(template or "")]
+
+
+def compose_ids(rows: pd.DataFrame, template: str) -> pd.Series:
+    """`--speaker-id` filled in for each row; blank where one of its fields is."""
+    fields = id_fields(template)
+    if not fields or not set(fields) <= set(rows):
+        raise InputError(
+            f"--speaker-id {template!r} must name columns in braces, as in '{{site}}-{{speaker}}'. "
+            f"The columns are: {listing(list(rows), 30)}."
+        )
+    ids = pd.Series("", index=rows.index, dtype="str")
+    for index, part in enumerate(_FIELD.split(template)):
+        ids = ids + (rows[column_key(part)] if index % 2 else part)
+    return ids.mask((rows[fields] == "").any(axis=1), "")
+
+
+def join_sheet(
+    rows: pd.DataFrame, sheet: pd.DataFrame, source: Path, template: str | None, findings: Findings
+) -> tuple[pd.DataFrame, pd.Series]:
+    """Rows with their speakers' columns, and which rows the sheet knows. The sheet overrules."""
+    fields = id_fields(template)
+    keys = ["speaker", *(f for f in fields if f != "speaker" and f in rows and f in sheet)]
+    sheet = sheet[sheet["speaker"] != ""]
+    sheet = sheet.drop(columns=[*ROW_COLUMNS, *_FILE_COLUMNS, "label"], errors="ignore")
+    sheet_keys, row_keys = _keys(sheet, keys), _keys(rows, keys)
+    if template and fields and set(fields) <= set(rows):  # the sheet may hold the composed ids
+        composed = _keys(rows.assign(speaker=compose_ids(rows, template)), keys)
+        row_keys = composed.where(composed.isin(sheet_keys), row_keys)
+    people = _one_row_each(sheet, sheet_keys, source, findings)
+    known = row_keys.isin(people.index)
+
+    strangers = rows["speaker"][~known].unique().tolist()
+    unused = sheet["speaker"][~sheet_keys.isin(row_keys.unique())]
+    findings.name(f"Speakers who are not in {source}", sorted(strangers))
+    findings.name(
+        f"Rows of {source} without a recording", [f"{name} (row {n})" for n, name in unused.items()]
+    )
+    if {name.lstrip("0") for name in strangers} & {name.lstrip("0") for name in unused}:
+        findings.notices.append(
+            "Some of these ids differ only in leading zeros, which spreadsheets drop. Format the "
+            "column as text and type them again."
+        )
+    joined = {}
+    for name in people.columns.drop(keys):
+        given = row_keys.map(people[name]).fillna("").astype("str")
+        if name in rows:
+            differ = (given != "") & (rows[name] != "")
+            differ &= _comparable(given, name) != _comparable(rows[name], name)
+            overruled = sorted(rows["speaker"][differ].unique())
+            findings.name(f"{source} overrules the {name} of", overruled)
+            given = given.mask(given == "", rows[name])
+        joined[name] = given
+    return rows.assign(**joined), known
+
+
+def _keys(table: pd.DataFrame, columns: list[str]) -> pd.Series:
+    keys = label_keys(table[columns[0]])
+    for name in columns[1:]:
+        keys = keys + "\n" + label_keys(table[name])
+    return keys
+
+
+def _comparable(cells: pd.Series, name: str) -> pd.Series:
+    return genders(cells) if name == "gender" else label_keys(cells)
+
+
+def _one_row_each(
+    sheet: pd.DataFrame, keys: pd.Series, source: Path, findings: Findings
+) -> pd.DataFrame:
+    """A sheet may have a row a recording. What differs between a speaker's rows is left blank."""
+    people = sheet.mask(sheet == "").groupby(keys).first()
+    for name in sheet.columns.drop("speaker"):
+        values = _comparable(sheet[name], name)
+        counts = values.mask(values == "").groupby(keys).nunique()
+        torn = counts.index[counts > 1]
+        people.loc[torn, name] = ""
+        if name in ("dialect", "site", "fold"):
+            for _, group in sheet[keys.isin(torn)].groupby(keys):
+                findings.refuse(
+                    f"{source}, {row_list(group.index.tolist())}: speaker "
+                    f"{group['speaker'].iloc[0]} has the {name}s {listing(list(group[name]))}. "
+                    f"{SPEAKER_ID_ADVICE.format(column='site' if 'site' in sheet else 'dialect')}"
+                    ", with that field in --pattern too."
+                )
+    return people
