@@ -10,7 +10,8 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from farm.evaluation.outcome import Chart, Dendrogram, Series
 from farm.reporting.text import printable
@@ -29,6 +30,7 @@ STYLE = {
     "axes.edgecolor": GREY,
     "axes.axisbelow": True,
     "grid.color": "#e6e9ec",
+    "legend.borderaxespad": 0.2,
     "legend.frameon": False,
     "lines.markersize": 4.5,
 }
@@ -77,14 +79,12 @@ def _draw_chart(axes: Axes, chart: Chart) -> None:
     if sideways:
         _name_rows(axes, categories, lines=0.4 * min(len(chart.series), 7))
     elif named:
-        slanted = sum(map(len, categories)) > 45
-        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-        x_axis.set_ticks(range(len(categories)), [_wrap(name) for name in categories], **slant)
+        _name_columns(axes, categories)
     elif all(float(x).is_integer() for x in every_x):
         x_axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     if chart.percent:
         y_axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        y_axis.set_major_formatter(PercentFormatter(1))
+        y_axis.set_major_formatter(lambda share, _: f"{round(100 * share, 6) + 0:g}%")
     x_axis.set_label_text(printable(chart.x_label))
     y_axis.set_label_text(printable(chart.y_label))
     axes.grid(axis="y" if chart.kind == "lines" else "both")
@@ -92,20 +92,21 @@ def _draw_chart(axes: Axes, chart: Chart) -> None:
         axes.invert_xaxis()
         axes.invert_yaxis()
     if legend:
-        names = [_wrap(name) for _, name in legend]
-        axes.legend(
-            [mark for mark, _ in legend],
-            names,
-            loc="lower left",
-            bbox_to_anchor=(0, 1),
-            ncols=max(1, 60 // (6 + min(LABEL_WIDTH, max(map(len, names))))),
-            borderaxespad=0.2,
-        )
+        _add_legend(axes, legend)
 
 
-def _draw_series(
-    axes: Axes, chart: Chart, series: Series, x: np.ndarray, index: int
-) -> matplotlib.lines.Line2D:
+def _add_legend(axes: Axes, legend: list[tuple[Line2D, str]]) -> None:
+    """Above the chart where three rows hold it, or else beside it."""
+    marks, names = [mark for mark, _ in legend], [_wrap(name) for _, name in legend]
+    columns = max(1, 60 // (6 + min(LABEL_WIDTH, max(map(len, names)))))
+    if len(names) <= 3 * columns:
+        axes.legend(marks, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns)
+    else:
+        columns = 1 + len(names) // 14
+        axes.legend(marks, names, loc="upper left", bbox_to_anchor=(1, 1), ncols=columns)
+
+
+def _draw_series(axes: Axes, chart: Chart, series: Series, x: np.ndarray, index: int) -> Line2D:
     colour = COLOURS[index % len(COLOURS)]
     y = np.asarray(series.y, float)
     if series.low is not None and series.high is not None:
@@ -144,6 +145,16 @@ def _name_rows(axes: Axes, names: list[str], lines: float = 1) -> None:
     axes.set_ylim(len(labels) - 0.4, -0.6)
     assert isinstance(axes.figure, Figure)
     axes.figure.set_size_inches(3.7, max(1.1, ROW_INCHES * lines * len(labels)))
+
+
+def _name_columns(axes: Axes, names: list[str]) -> None:
+    """Name the columns; crowded names stand upright, in a chart as wide as they need."""
+    labels = [_wrap(name) for name in names]
+    crowded = len(labels) * (1 + max(map(len, labels), default=0)) > 56
+    axes.set_xticks(range(len(labels)), labels, rotation=90 if crowded else 0)
+    lines = max([1, *(label.count("\n") + 1 for label in labels)])
+    assert isinstance(axes.figure, Figure)
+    axes.figure.set_figwidth(max(4.3, ROW_INCHES * lines * len(labels)))
 
 
 def _wrap(label: str) -> str:

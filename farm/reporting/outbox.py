@@ -36,6 +36,10 @@ def sqlite_address(path: Path) -> str:
     return f"sqlite:///{path}"
 
 
+def tracking_address() -> str:
+    return server_address() or sqlite_address(database())
+
+
 def queue() -> Path:
     # A hash, since an address may hold a password.
     address = server_address()

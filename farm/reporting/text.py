@@ -14,7 +14,7 @@ from farm.files import digest
 SYNTHETIC = "Synthetic corpus: these figures say nothing about real dialects."
 
 
-def percent(fraction: float) -> str:
+def percent(fraction: float | None) -> str:
     return "" if pd.isna(fraction) else f"{fraction:.1%}"
 
 

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run
@@ -43,7 +44,8 @@ def _connect() -> MlflowClient:
             draft = Path(scratch, "mlflow.db")
             MlflowClient(outbox.sqlite_address(draft)).search_experiments()
             draft.rename(outbox.database())
-    return MlflowClient(outbox.server_address() or outbox.sqlite_address(outbox.database()))
+    mlflow.set_tracking_uri(outbox.tracking_address())  # for artifacts and models too
+    return MlflowClient()
 
 
 def _log_entry(client: MlflowClient, entry: Path) -> None:

@@ -1,0 +1,34 @@
+"""`farm compare`."""
+
+import argparse
+from pathlib import Path
+
+SUFFIXES = {"text": "txt", "csv": "csv", "latex": "tex"}
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "runs", nargs="+", metavar="RUN", help="a run's results: a folder or an s3:// address"
+    )
+    parser.add_argument(
+        "--format", choices=SUFFIXES, default="text", help="what to print (default: text)"
+    )
+    parser.add_argument("--balanced", action="store_true", help="compare balanced accuracy")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="also save all three formats here")
+
+
+def run(options: argparse.Namespace) -> None:
+    from farm.files import write_atomically
+    from farm.reporting.comparison import compare, read_runs
+    from farm.reporting.comparison_formats import as_latex, as_text
+    from farm.runtime.remote import local_folder
+    from farm.tables import csv_text, write_csv
+
+    runs = read_runs([local_folder(address) for address in options.runs])
+    comparison = compare(runs, balanced=options.balanced)
+    texts = {"text": as_text(comparison), "latex": as_latex(comparison)}
+    if options.out:
+        write_csv(options.out / "comparison.csv", comparison.figures)
+        for name, text in texts.items():
+            write_atomically(options.out / f"comparison.{SUFFIXES[name]}", text.encode())
+    print(texts.get(options.format) or csv_text(comparison.figures), end="")

@@ -1,0 +1,47 @@
+"""`farm ui`."""
+
+import argparse
+import sys
+from contextlib import suppress
+
+from farm.errors import InputError, RunError
+from farm.ports import LOOPBACK
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "runs",
+        nargs="*",
+        metavar="RUN",
+        help="results from elsewhere to log first: folders or s3:// addresses",
+    )
+    parser.add_argument("--port", type=int, default=5000, help="on 127.0.0.1 (default: 5000)")
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+
+
+def run(options: argparse.Namespace) -> None:
+    from farm.reporting import courier, outbox
+    from farm.reporting.ui import mlflow_server
+    from farm.runtime.remote import local_folder
+
+    if not 0 < options.port < 65536:
+        raise InputError(f"--port must be from 1 to 65535, not {options.port}.")
+    for folder in options.runs:
+        outbox.post(local_folder(folder))
+    courier.flush(always=not outbox.server_address() and not outbox.database().exists())
+    if outbox.tracking_address().startswith(("http://", "https://")):
+        _show(outbox.tracking_address(), options)
+        return
+    print("Starting MLflow. Ctrl-C stops it.", file=sys.stderr)
+    with suppress(KeyboardInterrupt), mlflow_server(options.port) as server:
+        _show(f"http://{LOOPBACK}:{options.port}/#/experiments", options)
+        if server.wait() > 0:
+            raise RunError("MLflow's server failed. ui.log in FARM_HOME says why.")
+
+
+def _show(address: str, options: argparse.Namespace) -> None:
+    import webbrowser
+
+    print(address, flush=True)
+    if not options.no_browser:
+        webbrowser.open(address)

@@ -1,0 +1,126 @@
+import io
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from farm.commands import main
+from farm.evaluation.outcome import Accuracy
+from farm.evaluation.paired import accuracy, holm, paired_difference
+from farm.reporting import courier
+from farm.reporting.publish import publish
+from tests.reporting.outcomes import small
+
+WORDS = ["$x$", "<b>", "=1+1", "å_&"]
+
+
+def decisions(skill, seed, speakers=24, words=WORDS):
+    """`skill` is the chance of a right answer, for everyone or for each speaker."""
+    rows = pd.DataFrame(itertools.product(range(speakers), words), columns=["speaker", "word"])
+    chance = np.broadcast_to(skill, speakers)[rows.speaker]
+    right = np.random.default_rng(seed).random(len(rows)) < chance
+    dialect = np.where(rows.speaker % 3, "NA", "=south")
+    return rows.assign(
+        speaker=rows.speaker.astype(str),
+        group=rows.speaker.astype(str),
+        dialect=dialect,
+        predicted=np.where(right, dialect, "other"),
+    )
+
+
+@pytest.fixture
+def finished(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(courier, "flush", lambda: None)
+
+    def finish(folder, model, rows, experiment="calibrate", **parameters):
+        outcome = small(folder, **parameters)
+        outcome.model, outcome.experiment, outcome.predictions = model, experiment, rows
+        plain, balanced = accuracy(rows), accuracy(rows, balanced=True)
+        outcome.figures = {"": Accuracy(plain, (0, 1), balanced, (0, 1), 0.6, 0.5, len(rows))}
+        publish(outcome, tmp_path / folder)
+        capsys.readouterr()
+        return str(tmp_path / folder)
+
+    return finish
+
+
+def right_by_speaker(rows):
+    return (rows.dialect == rows.predicted).groupby(rows.speaker).mean()
+
+
+@pytest.mark.parametrize("speakers", [10, 60])
+def test_p_matches_scipy(speakers):
+    first, second = decisions(0.7, 0, speakers), decisions(0.6, 1, speakers)
+    gains = right_by_speaker(first) - right_by_speaker(second)
+    expected = stats.permutation_test([gains], np.mean, permutation_type="samples", rng=0)
+    found = paired_difference(first, second)
+    assert found.difference == pytest.approx(gains.mean())
+    assert found.p == pytest.approx(expected.pvalue, abs=1e-9 if speakers == 10 else 0.015)
+    assert found.low < found.difference < found.high
+
+
+def test_repeating_decisions_adds_no_evidence():
+    first, second = decisions(0.7, 0), decisions(0.6, 1)
+    repeated = paired_difference(pd.concat([first] * 20, ignore_index=True), second)
+    assert repeated.p == pytest.approx(paired_difference(first, second).p)
+
+
+def test_the_coarser_grouping_counts():
+    perfect, useless = decisions(1, 0), decisions(0, 0)
+    by_site = useless.assign(group=useless.speaker.astype(int) % 4)
+    assert paired_difference(perfect, by_site).p == 2 / 2**4
+    assert paired_difference(perfect, perfect).p == 1
+
+
+def test_holm():
+    np.testing.assert_allclose(holm(np.array([0.04, 0.01, 0.03, 0.9])), [0.09, 0.04, 0.09, 0.9])
+
+
+def test_the_three_formats(finished, capsys, tmp_path):
+    good, poor = decisions(0.9, 0), decisions(0.4, 1)
+    selection = {"words_chosen": 12.4, "validation_accuracy": 0.886}
+    runs = [
+        finished("a", "gmm", good, features="MFCC"),
+        finished("b", "mlp", poor),
+        finished("c", "gmm", decisions(1, 0, words=[""]), "ensemble", **selection),
+    ]
+    assert main(["compare", *runs, "--format", "csv", "--out", str(tmp_path / "tables")]) == 0
+    figures = pd.read_csv(io.StringIO(capsys.readouterr().out)).fillna({"word": "", "against": ""})
+    figures = figures.set_index(["figure", "run", "against", "word"]).sort_index()
+    said = good[good.word == "=1+1"]
+    assert figures.value["accuracy", "gmm", "", "'=1+1"] == pytest.approx(
+        (said.dialect == said.predicted).mean()
+    )
+    difference = figures.loc["difference", "gmm", "mlp", ""]
+    assert difference.value == pytest.approx(accuracy(good) - accuracy(poor))
+    assert difference.p < difference.p_holm < 0.01
+    assert len(figures.loc["difference"]) == 3 + len(WORDS)
+
+    text = (tmp_path / "tables/comparison.txt").read_text()
+    rows = [line.split() for line in text.splitlines()]
+    assert ["Classifier", "Features", *WORDS, "All", "words"] in rows
+    assert ["gmm", "ensemble", "12.4", "88.6%", "100.0%", "(0.0-100.0)"] in rows
+    latex = (tmp_path / "tables/comparison.tex").read_text()
+    assert r"\$x\$ & \textless{}b\textgreater{} & =1+1 & å\_\& & All words \\" in latex
+    assert "%" not in latex.replace(r"\%", "")
+
+
+def test_other_corpora_are_shown_but_not_tested(finished, capsys):
+    real = finished("a", "gmm", decisions(0.9, 0), corpus_hash="1")
+    made = finished("b", "gmm", decisions(0.4, 1), corpus_hash="2", synthetic=True)
+    assert main(["compare", real, made, "--balanced"]) == 0
+    text = capsys.readouterr().out
+    assert "gmm (a) and gmm (b) [synthetic] are not tested against each other" in text
+    assert "Holm" not in text
+
+
+def test_bad_folders_are_named(finished, tmp_path, capsys):
+    assert main(["compare", str(tmp_path / "absent")]) == 2
+    assert "absent has no result.json" in capsys.readouterr().err
+    run = finished("a", "gmm", decisions(0.9, 0))
+    predictions = tmp_path / "a/predictions.csv"
+    predictions.write_bytes(predictions.read_bytes()[:300])
+    assert main(["compare", run]) == 2
+    assert "does not give the figures" in capsys.readouterr().err
