@@ -82,9 +82,9 @@ class Network(Model):
     def limit_signature(self, values: int, most: int) -> None:
         if values > most:
             raise InputError(
-                f"--set level={self.level}, dimensions={self.dimensions}, lead_lag={self.lead_lag}, "
-                f"subpaths={self.subpaths}: the log signature has {values:,} values, and "
-                f"{self.name} takes at most {most:,}. Lower the level or the dimensions."
+                f"--set level={self.level}, dimensions={self.dimensions}: the log signature has "
+                f"{values:,} values, and {self.name} takes at most {most:,}. "
+                "Lower level, dimensions, lead_lag or subpaths."
             )
 
     def widths(self, setting: str, most: int = 4096) -> tuple[int, ...]:
@@ -138,7 +138,7 @@ class Network(Model):
         steps_an_epoch = seconds / 0.6 / 32
         steps = self.epochs * steps_an_epoch
         if self.patience:
-            steps = min(steps, (self.patience + 5) * max(steps_an_epoch, 4))
+            steps = min(steps, (self.patience + 9) * max(steps_an_epoch, 4))
         return 0.02 + step * steps
 
     def learn(self, train: TrainingSet) -> State:
@@ -171,5 +171,5 @@ class Network(Model):
 
         depths = self.layout().depths
         weights = [self.state_[f"weights_{index}"] for index in range(2 * (sum(depths) + 1))]
-        features = examples.remember(self.shared_work(), lambda: self.features(examples))
-        return np.exp(graph(depths).log_probabilities(weights, scaled(features, self.state_)))
+        features = self.features(examples)
+        return graph(depths).probabilities(weights, scaled(features, self.state_))

@@ -19,7 +19,8 @@ def _start_tensorflow() -> Any:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
-    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", os.environ.get("OMP_NUM_THREADS", "0"))
+    # One thread unless asked, as in a Ray worker: sums round differently on more.
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", os.environ.get("OMP_NUM_THREADS") or "1")
     terminal = os.dup(2)
     try:
         with open(os.devnull, "w") as nowhere:  # noqa: PTH123
@@ -89,12 +90,12 @@ class Graph:
             autograph=False,
         )
         self.forward = tf.function(
-            lambda weights, inputs: tf.nn.log_softmax(self._logits(weights, inputs)),
+            lambda weights, inputs: tf.nn.softmax(self._logits(weights, inputs)),
             [weights, inputs],
             autograph=False,
         )
 
-    def log_probabilities(self, weights: list[Any], inputs: Inputs) -> np.ndarray:
+    def probabilities(self, weights: list[Any], inputs: Inputs) -> np.ndarray:
         """Always in whole batches, since oneDNN keeps a kernel for every shape that it meets."""
         count, weights = len(inputs.images), tensors(weights)
         batches = np.resize(np.arange(count), (-(-count // BATCH), BATCH))

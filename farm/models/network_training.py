@@ -10,6 +10,7 @@ from farm.models.network_layout import BATCH, Inputs, Layout
 
 SHARE_ASIDE = 0.15
 LEAST_STEPS_BETWEEN_CHECKS = 4  # an epoch of a small corpus is one or two steps
+LEAST_GAIN = 0.005
 MOST_STEPS_A_CALL = 2048  # bounds the table of batches
 
 
@@ -47,7 +48,7 @@ class _Snapshot(NamedTuple):
     steps: int
     parameters: Parameters
     best_weights: list[Any]
-    best_loss: float = math.inf
+    best_merit: float = -math.inf
     checks_since_best: int = 0
 
 
@@ -76,7 +77,7 @@ class Run:
         self.snapshots = [_Snapshot(0, start, start.weights)]
 
     def weights_after(self, epochs: int) -> list[np.ndarray]:
-        """Goes on from the latest snapshot that is early enough; the result is the same from any."""
+        """Goes on from the latest snapshot that is early enough; any gives the same result."""
         steps = self._steps(epochs)
         now = max((s for s in self.snapshots if s.steps <= steps), key=lambda s: s.steps)
         if len(self.check_targets):
@@ -102,9 +103,13 @@ class Run:
         return now._replace(steps=steps, parameters=parameters)
 
     def _checked(self, now: _Snapshot) -> _Snapshot:
+        """Judged by the mean probability of the true class.
+
+        Cross-entropy has no bound: among a dozen words, one confident mistake ends the training.
+        """
         weights = now.parameters.weights
-        scores = self.graph.log_probabilities(weights, self.check_inputs)
-        loss = -float((self.check_targets * scores).sum())
-        if loss < now.best_loss:
-            return _Snapshot(now.steps, now.parameters, weights, loss)
+        probabilities = self.graph.probabilities(weights, self.check_inputs)
+        merit = float((self.check_targets * probabilities).sum()) / len(probabilities)
+        if merit > now.best_merit + LEAST_GAIN:
+            return _Snapshot(now.steps, now.parameters, weights, merit)
         return now._replace(checks_since_best=now.checks_since_best + 1)
