@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numba import njit
 from numpy.lib.stride_tricks import as_strided
 
 from farm.features.extractor import RATE, Extractor
@@ -50,7 +51,7 @@ def mfsc(
         np.multiply(block, window, out=padded[: len(block), :length])
         # Only a scaled transform stays in single precision; `_bank` undoes the scale.
         parts = np.fft.rfft(padded[: len(block)], norm="forward").view(np.float32)
-        np.matmul(np.square(parts, out=parts), bank, out=power[start : start + _BLOCK])
+        _project(np.square(parts, out=parts), *bank, power[start : start + _BLOCK])
     np.log10(np.maximum(power, POWER_FLOOR, out=power), out=power)
     power *= 10
     return power
@@ -65,7 +66,10 @@ def mfcc(
     hop: int = 160,
 ) -> np.ndarray:
     """The orthonormal cosine transform of `mfsc`: float32 (frames, filters), c0 first."""
-    return mfsc(samples, filters=filters, band=band, length=length, hop=hop) @ _cosines(filters)
+    decibels = mfsc(samples, filters=filters, band=band, length=length, hop=hop)
+    cepstra = np.empty_like(decibels)
+    _project(decibels, *_cosines(filters), cepstra)
+    return cepstra
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,13 +94,30 @@ def _window(length: int) -> np.ndarray:
 
 
 @cache
-def _bank(filters: int, band: float, length: int) -> np.ndarray:
+def _bank(filters: int, band: float, length: int) -> tuple[np.ndarray, np.ndarray]:
     """Takes squared real and imaginary parts, interleaved, to mel power."""
-    weights = mel_filters(filters, band).T * FFT_SIZE**2 / length
-    return np.ascontiguousarray(np.repeat(weights, 2, axis=0), np.float32)
+    return _with_spans(np.repeat(mel_filters(filters, band), 2, axis=1) * FFT_SIZE**2 / length)
 
 
 @cache
-def _cosines(size: int) -> np.ndarray:
-    basis = np.cos(np.pi / size * np.outer(np.arange(size) + 0.5, np.arange(size)))
-    return (basis / np.linalg.norm(basis, axis=0)).astype(np.float32)
+def _cosines(size: int) -> tuple[np.ndarray, np.ndarray]:
+    basis = np.cos(np.pi / size * np.outer(np.arange(size), np.arange(size) + 0.5))
+    return _with_spans(basis / np.linalg.norm(basis, axis=1, keepdims=True))
+
+
+def _with_spans(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The matrix, and the range of each row outside which it is zero."""
+    used = matrix != 0
+    spans = np.column_stack([used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1)])
+    return matrix.astype(np.float32), spans.astype(np.uint64)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _project(rows: np.ndarray, matrix: np.ndarray, spans: np.ndarray, out: np.ndarray) -> None:
+    """`rows @ matrix.T`. BLAS would round differently for each number of threads."""
+    for column in range(len(matrix)):
+        for row in range(len(rows)):
+            total = np.float32(0)
+            for i in range(spans[column, 0], spans[column, 1]):
+                total += rows[row, i] * matrix[column, i]
+            out[row, column] = total

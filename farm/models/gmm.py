@@ -14,13 +14,12 @@ from farm.models.examples import Examples, TrainingSet
 from farm.models.mixture_bank import Frames, MixtureBank, fit_cost
 from farm.models.model import Axes, Model, State
 
-_LIMITS = {
-    "components": 8192,
-    "cepstra": CEPSTRA,
-    "delta_window": 50,
-    "delta_shift": 100,
-    "delta_blocks": 20,
-}
+
+def check_counts(model: Model, **limits: int) -> None:
+    """Refuse a setting that is not between 1 and its limit."""
+    for setting, most in limits.items():
+        if not 1 <= (value := getattr(model, setting)) <= most:
+            raise InputError(f"--set {setting}={value}: use a whole number from 1 to {most}.")
 
 
 @dataclass(kw_only=True)
@@ -49,9 +48,8 @@ class Gmm(Model):
     context: str = "deltas"
 
     def __post_init__(self) -> None:
-        for setting, most in _LIMITS.items():
-            if not 1 <= (value := getattr(self, setting)) <= most:
-                raise InputError(f"--set {setting}={value}: use a whole number from 1 to {most}.")
+        check_counts(self, components=8192, cepstra=CEPSTRA)
+        check_counts(self, delta_window=50, delta_shift=100, delta_blocks=20)
         if self.context not in ("deltas", "signatures"):
             raise InputError(f"--set context={self.context}: use deltas or signatures.")
 

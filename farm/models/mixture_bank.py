@@ -45,7 +45,7 @@ def smaller_mixture_note(owner: str) -> str:
 
 def fit_cost(frames: float, components: int, width: int) -> float:
     """Rough CPU seconds for EM on so many frames, whether in one mixture or several."""
-    return frames * (components + 40) * width * 1e-9
+    return frames * (components + 30) * width * 7e-10
 
 
 @dataclass(frozen=True)

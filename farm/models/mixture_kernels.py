@@ -223,3 +223,32 @@ def maximise(
                 step = moments[k, 0, d] * inverse
                 means[k, d] += step
                 variances[k, d] = max(moments[k, 1, d] * inverse - step * step, floor[d])
+
+
+@kernel
+def carry_on(
+    momentum: float,
+    floor: np.ndarray,
+    weights: np.ndarray,
+    means: np.ndarray,
+    variances: np.ndarray,
+    last_weights: np.ndarray,
+    last_means: np.ndarray,
+    last_variances: np.ndarray,
+) -> None:
+    """Moves the parameters on by `momentum` times their change since the last M-step, whose place
+    they take. No weight or variance falls by more than half."""
+    push, half, total = np.float32(momentum), np.float32(0.5), 0.0
+    for k in range(len(weights)):
+        weight = weights[k]
+        weights[k] = max(weight + push * (weight - last_weights[k]), half * weight)
+        last_weights[k] = weight
+        total += weights[k]
+        for d in range(len(floor)):
+            mean, variance = means[k, d], variances[k, d]
+            means[k, d] = mean + push * (mean - last_means[k, d])
+            further = variance + push * (variance - last_variances[k, d])
+            variances[k, d] = max(further, half * variance, floor[d])
+            last_means[k, d], last_variances[k, d] = mean, variance
+    for k in range(len(weights)):
+        weights[k] /= total
