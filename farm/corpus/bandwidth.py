@@ -31,10 +31,10 @@ def bandwidth(spectrum: np.ndarray, rate: int) -> float:
         above = spectrum[round(1.15 * edge * bins_per_hz) : round(top * bins_per_hz)]
         if len(above) < 4:
             break
-        below = spectrum[round(0.65 * edge * bins_per_hz) : round(0.85 * edge * bins_per_hz)]
+        below = spectrum[round(0.81 * edge * bins_per_hz) : round(0.92 * edge * bins_per_hz)]
         held, beyond = np.sort(below)[len(below) // 2], above.sum() / len(above)
-        # 15 dB down to bare rounding noise, or 45 dB down to anything.
-        if held > beyond * (30 if beyond < 5 * _ROUNDING_NOISE else 30_000):
+        # 22 dB down to bare rounding noise, or 45 dB down to anything.
+        if held > beyond * (160 if beyond < 5 * _ROUNDING_NOISE else 30_000):
             return edge
     return rate / 2
 

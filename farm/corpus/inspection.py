@@ -19,7 +19,7 @@ from farm.corpus.bandwidth import bandwidth, power_spectrum
 from farm.corpus.decoding import BadAudio, Span, cut, open_recording
 from farm.files import farm_home
 
-VERSION = 1  # raise it when `Facts` or the way they are measured changes
+VERSION = 2  # raise it when `Facts` or the way they are measured changes
 
 _FILES_A_ROUND = 2000  # an interrupted run keeps its finished rounds
 

@@ -46,7 +46,7 @@ def tidy_labels(rows: pd.DataFrame, findings: Findings) -> pd.DataFrame:
 
 def seconds(cells: pd.Series, blank: float) -> pd.Series:
     """Numbers with a decimal point or comma; NaN for anything else."""
-    valid = cells.str.fullmatch(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,2})?")
+    valid = cells.str.fullmatch(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,3})?")
     for mark, other in (",.", ".,"):
         # Beside 0.5, the comma of 1,234 may mark thousands.
         unclear = cells.str.fullmatch(rf"[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}")

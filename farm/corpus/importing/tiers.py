@@ -51,7 +51,8 @@ def _read_textgrid(path: Path) -> Annotation:
     # praatio reads what there is of a short file, so compare with the counts that the file states.
     stated = [*_TIER_COUNT.findall(text)[:1], *_INTERVAL_COUNT.findall(text)]
     present = [len(every_tier), *(len(tier["entries"]) for tier in tiers)]
-    if any(int(count) > found for count, found in zip(stated, present, strict=False)):
+    is_short = any(int(count) > found for count, found in zip(stated, present, strict=False))
+    if is_short or 0 < len(stated) < len(present):
         raise InputError(f"{path} is cut short: it holds less than it states. Save it again.")
     return Annotation([Tier(t["name"], found) for t, found in zip(tiers, intervals, strict=True)])
 

@@ -1,0 +1,64 @@
+"""Small corpora on disk, for the tests of this folder."""
+
+import csv
+
+import numpy as np
+import soundfile
+
+
+def noise(seed, seconds=0.3, rate=16_000, channels=1):
+    """Samples that 16 bits hold exactly."""
+    shape = (round(seconds * rate), channels)
+    return np.random.default_rng(seed).integers(-4000, 4000, shape).squeeze() / 32768
+
+
+def tone(hertz, seconds, rate):
+    return 0.3 * np.sin(2 * np.pi * hertz * np.arange(round(seconds * rate)) / rate)
+
+
+def write_audio(path, samples, rate=16_000, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, rate, **options)
+    return path
+
+
+def write_rows(path, rows, encoding="utf-8", **options):
+    with path.open("w", newline="", encoding=encoding) as stream:
+        csv.writer(stream, **options).writerows(rows)
+    return path
+
+
+def small_corpus(folder):
+    """The rows of a manifest, header first: two dialects of three speakers, with two words each."""
+    rows = [["path", "speaker", "dialect", "word", "start", "end"]]
+    for seed, speaker in enumerate(["007", "7", "Åsa", "b1", "b2", "b3"]):
+        path = f"ljud/{speaker}.wav"
+        write_audio(folder / path, noise(seed, 1.0))
+        dialect = "Skåne" if seed < 3 else "NA"
+        rows.append([path, speaker, dialect, "dörr", "0.125", "0.5"])
+        rows.append([path, speaker, dialect, "kaka", "0.5", "0.875"])
+    return rows
+
+
+def write_textgrid(path, tiers, form="long_textgrid", encoding="utf-8"):
+    from praatio import textgrid
+
+    end = max(interval[1] for intervals in tiers.values() for interval in intervals)
+    grid = textgrid.Textgrid(0, end)
+    for name, intervals in tiers.items():
+        grid.addTier(textgrid.IntervalTier(name, intervals, 0, end))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    grid.save(str(path), form, includeBlankSpaces=True)
+    path.write_text(path.read_text("utf-8"), encoding)
+
+
+def write_workbook(path, *sheets):
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path

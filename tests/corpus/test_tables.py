@@ -1,0 +1,160 @@
+import csv
+import unicodedata
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from farm.corpus import tables
+from farm.corpus.labels import match_labels, merge_spellings
+from farm.corpus.load import load_corpus
+from farm.corpus.manifest import seconds
+from farm.corpus.tables import read_table
+from farm.errors import InputError
+from farm.tables import write_csv
+from tests.corpus.builders import small_corpus, write_rows, write_workbook
+
+seeded = settings(derandomize=True, max_examples=40, deadline=None, database=None)
+
+
+def each_cell(change, *columns):
+    return lambda rows: [
+        rows[0],
+        *([change(c) if i in columns else c for i, c in enumerate(row)] for row in rows[1:]),
+    ]
+
+
+SAVINGS = {
+    "semicolons and decimal commas": (
+        each_cell(lambda cell: cell.replace(".", ","), 4, 5),
+        {"delimiter": ";"},
+    ),
+    "quoted decimal commas": (each_cell(lambda cell: cell.replace(".", ","), 4, 5), {}),
+    "tabs in UTF-16": (list, {"delimiter": "\t", "encoding": "utf-16"}),
+    "byte-order mark": (list, {"encoding": "utf-8-sig"}),
+    "Windows-1252": (list, {"encoding": "cp1252"}),
+    "old Mac line ends": (list, {"lineterminator": "\r"}),
+    "all quoted": (list, {"quoting": csv.QUOTE_ALL, "delimiter": ";"}),
+    "loose header": (lambda rows: [[f" {name.title()} " for name in rows[0]], *rows[1:]], {}),
+    "title": (lambda rows: [["Fieldwork, 2024; final"], [], *rows], {"delimiter": ";"}),
+    "empty rows": (lambda rows: [*rows[:3], [], [""] * 6, *rows[3:], [" "]], {}),
+    "empty columns": (lambda rows: [["", *row, ""] for row in rows], {}),
+    "joined end to end": (lambda rows: [*rows[:5], rows[0], *rows[5:]], {}),
+    "backslashes": (each_cell(lambda cell: cell.replace("/", "\\"), 0), {}),
+    "paths in capitals": (each_cell(str.upper, 0), {}),
+    "decomposed": (each_cell(lambda cell: unicodedata.normalize("NFD", cell), 0, 1, 2, 3), {}),
+    "another spelling": (lambda r: [r[0], [*r[1][:2], "skåne\xa0", *r[1][3:]], *r[2:]], {}),
+    "reversed": (lambda rows: [rows[0], *rows[:0:-1]], {}),
+}
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_a_manifest_as_people_save_it_is_the_clean_one(tmp_path, saving):
+    rows = small_corpus(tmp_path)
+    clean = load_corpus(write_rows(tmp_path / "clean.csv", rows))
+    change, options = SAVINGS[saving]
+    saved = load_corpus(write_rows(tmp_path / "saved.csv", change(rows), **options))
+    assert saved.hash == clean.hash
+    assert saved.dialects == ("NA", "Skåne")
+    assert list(saved.speakers.index) == ["007", "7", "b1", "b2", "b3", "Åsa"]
+    assert set(saved.utterances["start"]) == {0.125, 0.5}
+
+
+def test_a_workbook_is_read_as_it_is_shown(tmp_path):
+    rows = small_corpus(tmp_path)
+    typed = [
+        [p, int(s) if s.isdigit() else s, d, w, float(a), float(b)] for p, s, d, w, a, b in rows[1:]
+    ]
+    path = write_workbook(tmp_path / "m.xlsx", [["Notes"]], [["Title"], [], rows[0], *typed])
+    book = openpyxl.load_workbook(path)
+    for cell in ("B4", "B5"):
+        book.worksheets[-1][cell].number_format = "000"
+    book.save(path)
+    assert load_corpus(path).hash == load_corpus(write_rows(tmp_path / "m.csv", rows)).hash
+    with pytest.raises(InputError, match="could each be the table"):
+        load_corpus(write_workbook(tmp_path / "two.xlsx", rows, rows))
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("t.csv", b"", "is empty"),
+        ("t.csv", b"path,speaker\n", "no rows"),
+        ("t.csv", b"file;speaker\na;b\n", "no column path.*file, speaker.*--column"),
+        ("t.csv", b"path,speaker,Speaker\na,b,c\n", "two columns named speaker"),
+        ("t.csv", b"path,speaker,start\na,b,0,5\n", "row 2: 4 cells.*decimal comma"),
+        ("t.csv", b'path,speaker\na,"b\nc,d\ne,f"\n', "line 2: a quotation mark"),
+        ("t.csv", b'path,speaker\na,b\n"c,d\ne,f\n', "line 3: a quotation mark"),
+        ("t.xls", b"\xd0\xcf\x11\xe0\0\0", "not plain text"),
+        ("t.xlsx", b"path,speaker\na,b\n", "cannot be read as a workbook"),
+    ],
+)
+def test_an_unclear_table_is_refused_with_its_cause(tmp_path, name, data, cause):
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(InputError, match=cause):
+        read_table(tmp_path / name, ["path", "speaker"])
+
+
+def test_too_many_rows_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MOST_ROWS", 100)
+    rows = [["path"], *[["a"]] * 200]
+    for path in (write_rows(tmp_path / "t.csv", rows), write_workbook(tmp_path / "t.xlsx", rows)):
+        with pytest.raises(InputError, match="limit of 100 rows"):
+            read_table(path, ["path"])
+
+
+def test_columns_are_mapped_and_displaced_ones_kept(tmp_path):
+    rows = [["File Name", "dialect", "province", "word"], ["a.wav", "x", "y", "z"]]
+    columns = {"Path": "file name", "dialect": "Province", "word": ""}
+    row = read_table(write_rows(tmp_path / "t.csv", rows), ["path"], columns).loc[2]
+    assert (row["path"], row["dialect"], row["manifest_dialect"]) == ("a.wav", "y", "x")
+    assert "word" not in row
+
+
+cells = st.text("aÅ07 ,;\t\"'=+-@<>/\\€", max_size=8).map(str.strip)
+records = st.lists(st.tuples(cells.filter(bool), cells, cells), min_size=1, max_size=5)
+
+
+@seeded
+@given(
+    records, st.sampled_from(",;\t"), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+)
+def test_any_cells_survive_any_saving(tmp_path_factory, rows, delimiter, encoding):
+    rows = [[f"x{cell}" if cell[:1] == "'" else cell for cell in row] for row in rows]
+    path = tmp_path_factory.getbasetemp() / "property.csv"
+    write_rows(path, [["path", "speaker", "c"], *rows], encoding, delimiter=delimiter)
+    assert read_table(path, ["path", "speaker"]).to_numpy().tolist() == rows
+
+
+@seeded
+@given(records)
+def test_what_we_write_is_read_back(tmp_path_factory, rows):
+    path = tmp_path_factory.getbasetemp() / "property.csv"
+    write_csv(path, pd.DataFrame(rows, columns=["path", "speaker", "c"]))
+    assert read_table(path, ["path"]).to_numpy().tolist() == [list(row) for row in rows]
+
+
+@seeded
+@given(st.lists(st.floats(0, 20_000), min_size=1), st.sampled_from(".,"))
+def test_times_are_read_exactly(values, mark):
+    texts = pd.Series([repr(value).replace(".", mark) for value in values])
+    assert seconds(texts, -1).tolist() == values
+
+
+def test_unclear_times_are_no_times():
+    texts = pd.Series(["1,234", "0.5", "1:30", "nan", "inf", "1 s", ""])
+    assert seconds(texts, -1).fillna(-2).tolist() == [-2, 0.5, -2, -2, -2, -2, -1]
+
+
+@seeded
+@given(st.permutations(["Skåne", "skåne ", "SKÅNE", "skåne", "Ska\u030ane", "Maße", "Masse"]))
+def test_the_chosen_spelling_does_not_depend_on_order(labels):
+    assert set(merge_spellings(pd.Series(labels))[0]) == {"Skåne", "Maße", "Masse"}
+
+
+def test_typed_labels_are_matched_like_labels():
+    assert match_labels([" SKA\u030aNE", "skåne"], ["Skåne", "NA"], "--dialects") == ["Skåne"]
+    with pytest.raises(InputError, match=r"--words: .*'x'.*a, b"):
+        match_labels(["x"], ["b", "a", ""], "--words")
