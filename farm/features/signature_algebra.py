@@ -14,9 +14,10 @@ import numpy as np
 
 Word = tuple[int, ...]
 
-# cells[target] = cells[base] + scale * cells[left] * cells[right]
+# cells[target + i] = cells[base + i] + scale * cells[left] * cells[right + i], for i < count
 OPERATION = np.dtype(
-    [("target", "u4"), ("base", "u4"), ("left", "u4"), ("right", "u4"), ("scale", "f8")]
+    [(name, "u4") for name in ("count", "target", "base", "left", "right")] + [("scale", "f8")],
+    align=True,
 )
 ZERO, ONE, FIRST_INCREMENT = 0, 1, 2  # cells that the kernel fills
 
@@ -61,10 +62,13 @@ def signature_program(dimensions: int, level: int) -> Program:
 @lru_cache(maxsize=16)
 def log_signature_program(dimensions: int, level: int) -> Program:
     writer = _Writer(dimensions)
-    cells = {word: writer.logarithm(word) for word in lyndon_words(dimensions, level)}
+    words = lyndon_words(dimensions, level)
+    for word in words:  # asked for first, they get neighbouring cells, and their operations merge
+        writer.signature(word)
+    cells = {word: writer.logarithm(word) for word in words}
     # A Lyndon word's bracket is that word plus later ones, so forward substitution turns the
     # logarithm's coefficients on words into its coordinates on brackets.
-    for word, bracket in _brackets(list(cells)):
+    for word, bracket in _brackets(words):
         for other, count in bracket.items():
             if count and other != word and other in cells:
                 writer.add(cells[other], cells[word], ONE, -count)
@@ -83,6 +87,19 @@ def _brackets(words: list[Word]) -> Iterator[tuple[Word, Counter[Word]]]:
                 bracket[left + right] += left_count * right_count
                 bracket[right + left] -= left_count * right_count
         yield word, bracket
+
+
+def _merged(operations: list[tuple]) -> np.ndarray:
+    """Neighbours that differ only by stepping to the next cells become one operation."""
+    runs: list[tuple] = []
+    for target, base, left, right, scale in operations:
+        count = runs[-1][0] if runs else 0
+        first = (target - count, base - count, left, right - count, scale)
+        if runs and runs[-1][1:] == first:
+            runs[-1] = (count + 1, *first)
+        else:
+            runs.append((1, target, base, left, right, scale))
+    return np.array(runs, OPERATION)
 
 
 class _Writer:
@@ -144,6 +161,6 @@ class _Writer:
         return cell
 
     def finish(self, results: list[int]) -> Program:
-        each_segment = np.array(self.prepare + self.advance, OPERATION)
-        at_the_end = np.array(self.at_the_end, OPERATION)
+        each_segment = _merged(self.prepare + self.advance)
+        at_the_end = _merged(self.at_the_end)
         return Program(self.count, each_segment, at_the_end, np.array(results, np.uint32))

@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 
 from farm.features.signature_algebra import FIRST_INCREMENT, ONE, Program
 
-LANES = 16
+LANES = 32
 CACHE_LINE = 64
 
 
@@ -59,7 +59,9 @@ def _multiply_add(
 def _execute(operations: np.ndarray, cells: np.ndarray) -> None:
     for index in range(len(operations)):
         step = operations[index]
-        _multiply_add(cells, step.target, step.base, step.left, step.right, step.scale)
+        target, base, left, right, scale = step.target, step.base, step.left, step.right, step.scale
+        for i in range(np.intp(step.count)):
+            _multiply_add(cells, target + i, base + i, left, right + i, scale)
 
 
 @njit(cache=True, nogil=True)

@@ -88,7 +88,7 @@ def test_speed_and_position_do_not_matter(path, level):
 
 
 def test_a_row_does_not_depend_on_its_batch():
-    batch = [*ragged(3, 40), np.ones((1, 3))]
+    batch = [*ragged(3, 70), np.ones((1, 3))]
     alone = [log_signatures(path[None], level=3)[0] for path in batch]
     np.testing.assert_array_equal(log_signatures(batch, level=3), alone)
     assert not alone[-1].any()
