@@ -12,11 +12,11 @@ from farm.experiments.confounds_probe import Probe, blank_table, other_words
 from farm.experiments.confounds_verdicts import (
     Check,
     Evidence,
-    dots,
     figure_record,
     judge,
     verdict_table,
 )
+from farm.experiments.results import accuracy_chart
 from farm.experiments.study import SPEECH, Study
 from farm.features.quiet import HAS_PAUSE, SPOKEN_SECONDS, Quiet
 
@@ -104,7 +104,7 @@ def _non_speech(blank: ScoreTable, quiet: np.ndarray, seed: int, thorough: bool)
             "pauses_only": _brief(pauses),
             "across_words": _brief(across),
         },
-        items=[dots("Quiet frames", {name: e.figure for name, e in found.items() if e})],
+        items=[accuracy_chart("Quiet frames", {name: e.figure for name, e in found.items() if e})],
     )
     return replace(
         check,
@@ -163,7 +163,7 @@ def _recording(study: Study, blank: ScoreTable, spoken: np.ndarray, thorough: bo
         evidence,
         warning=warning,
         extras={"facts": {name: _brief(single) for name, single in singles.items()}},
-        items=[dots("Each fact that varies", figures)],
+        items=[accuracy_chart("Each fact that varies", figures)],
     )
 
 

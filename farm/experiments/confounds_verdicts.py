@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from farm.evaluation.metrics import measure
-from farm.evaluation.outcome import Accuracy, Chart, Series, Table
+from farm.evaluation.outcome import Accuracy, Chart, Table
 from farm.experiments.confounds_probe import Probe
 
 # Several checks can raise a flag, so each must be stricter than the usual 5%.
@@ -94,15 +94,6 @@ def worded(figure: Accuracy) -> str:
 def figure_record(figure: Accuracy | None) -> dict[str, Any]:
     names = ("balanced_accuracy", "balanced_accuracy_interval", "chance")
     return {name: getattr(figure, name, None) for name in names}
-
-
-def dots(title: str, figures: dict[str, Accuracy]) -> Chart:
-    """Balanced accuracies with their intervals, against chance."""
-    values = [figure.balanced_accuracy for figure in figures.values()]
-    low, high = np.array([figure.balanced_accuracy_interval for figure in figures.values()]).T
-    chance = next(iter(figures.values())).chance
-    series = Series("", list(figures), values, low, high)
-    return Chart(title, "dots", [series], y_label="Balanced accuracy", levels={"chance": chance})
 
 
 def verdict_table(checks: Sequence[Check]) -> Table:
