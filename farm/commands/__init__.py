@@ -10,9 +10,12 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 from farm import __version__
+from farm.commands.job_file import job_arguments
 from farm.errors import InputError, RunError
+from farm.runtime.remote import mirrored
 
 COMMANDS = {
     "corpus": "import, check or synthesise a corpus",
@@ -44,13 +47,19 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         )
         if name in arguments[:1]:
             import_module(f"{__name__}.{name}").add_options(command)
+    job_finder = argparse.ArgumentParser(prog="farm", add_help=False, allow_abbrev=False)
+    job_finder.add_argument("--job", type=Path)
+    if (job := job_finder.parse_known_args(arguments)[0].job) and arguments[0] in COMMANDS:
+        # The file's options go first, so that typed ones override them.
+        arguments = [arguments[0], *job_arguments(job, arguments[0]), *arguments[1:]]
     return parser.parse_args(arguments)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = parse(sys.argv[1:] if arguments is None else arguments)
-        import_module(f"{__name__}.{options.command}").run(options)
+        with mirrored(options):
+            import_module(f"{__name__}.{options.command}").run(options)
     except InputError as error:
         return _fail(str(error), 2)
     except RunError as error:

@@ -1,0 +1,96 @@
+"""The options that experiments share."""
+
+import argparse
+import os
+from pathlib import Path
+
+from farm.commands.corpus_options import add_reading_options, comma_list
+from farm.models.registry import AUTO, MODELS
+
+
+def add_study_options(parser: argparse.ArgumentParser, out: str = "") -> None:
+    """The corpus, its folds, and where the work is done. `out` is the help for a required --out."""
+    parser.add_argument(
+        "--corpus",
+        metavar="MANIFEST",
+        default=os.environ.get("FARM_CORPUS") or None,
+        help="default: $FARM_CORPUS, or else a synthetic demo corpus",
+    )
+    parser.add_argument(
+        "--out",
+        metavar="DIR",
+        type=Path,
+        required=bool(out),
+        help=out or "folder for the results (default: a new one under results/)",
+    )
+    parser.add_argument("--job", metavar="FILE", type=Path, help="take options from a YAML file")
+    group = parser.add_argument_group("folds")
+    group.add_argument("--folds", metavar="OUTER,INNER", type=_fold_counts, help="default: 5,5")
+    group.add_argument(
+        "--group-by",
+        metavar="COLUMN",
+        help="what folds keep apart (default: site if each dialect has three, else speaker)",
+    )
+    group.add_argument("--seed", metavar="N", type=_whole_number, help="default: 0")
+    add_reading_options(parser)
+    parser.add_argument(
+        "--workers",
+        metavar="N",
+        type=_whole_number,
+        help="cores to use (default: all); 0 works in this process, without Ray",
+    )
+
+
+def add_model_options(parser: argparse.ArgumentParser, default: str = "gmm") -> None:
+    parser.add_argument(
+        "--model",
+        choices=[*MODELS, AUTO],
+        default=default,
+        metavar="NAME",
+        help=f"{', '.join(MODELS)} or {AUTO} (default: {default})",
+    )
+    add_search_options(parser)
+
+
+def add_search_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        type=_axis,
+        metavar="KEY=V1,V2",
+        help="replace one axis of the search space; may be repeated",
+    )
+    parser.add_argument(
+        "--search",
+        choices=["halving", "grid"],
+        default="halving",
+        help="successive halving (default), or every setting on every fold",
+    )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="estimate the fits, CPU hours and disk, and stop"
+    )
+
+
+def add_words_option(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("--words", metavar="A,B", type=comma_list, help=f"default: {default}")
+
+
+def _whole_number(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**31 - 100:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to two billion")
+    return int(text)
+
+
+def _fold_counts(text: str) -> tuple[int, int]:
+    counts = [count.strip() for count in text.split(",")]
+    if len(counts) != 2 or not all(c.isdecimal() and 2 <= int(c) <= 1000 for c in counts):
+        raise argparse.ArgumentTypeError(f"{text!r} is not two counts from 2 to 1000, such as 5,5")
+    return int(counts[0]), int(counts[1])
+
+
+def _axis(text: str) -> tuple[str, list[str]]:
+    key, equals, values = text.partition("=")
+    if not (equals and key.strip()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form components=64,128")
+    return key.strip().replace("-", "_"), comma_list(values)

@@ -1,0 +1,95 @@
+"""What every experiment is given: a corpus, its folds and a farm."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from farm.corpus.corpus import Corpus
+from farm.evaluation.folds import Folds, Split
+from farm.evaluation.scores import ScoreTable, join
+from farm.features.extractor import Extractor
+from farm.models.model import Axes, Model
+from farm.models.registry import model_class
+from farm.runtime.dataset import Dataset
+from farm.runtime.farm import Farm
+from farm.runtime.fit import Fit
+
+SPEECH = ""  # the "word" of continuous speech
+
+# One classifier for each word.
+System = Mapping[str, Model]
+
+
+@dataclass(eq=False)
+class Study:
+    corpus: Corpus
+    folds: Folds
+    farm: Farm
+    seed: int = 0
+    search: Literal["halving", "grid"] = "halving"
+    checks_confounds: bool = True
+    _row_sets: dict[tuple, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return Dataset(self.corpus, self.folds.groups)
+
+    def candidates(
+        self, name: str, axes: Axes | None = None, *, search: bool = True
+    ) -> list[Model]:
+        """The model's search space, or else its default settings, with `axes` replaced."""
+        model = model_class(name)
+        space = {**(model.space if search else {}), **(axes or {})}
+        return model.grid(space, band=self.corpus.band, seed=self.seed)
+
+    def rows(
+        self, words: Iterable[str], speakers: np.ndarray | None = None, *, pieces: bool = False
+    ) -> np.ndarray:
+        """Utterances of these words. Equal requests get the same array, so fits can share work."""
+        words = tuple(words)
+        request = (words, pieces, None if speakers is None else speakers.tobytes())
+        if request not in self._row_sets:
+            if speakers is None:
+                codes = self.dataset.word_names.get_indexer(words)
+                chosen = np.isin(self.dataset.labels.words, codes)
+                rows = np.flatnonzero(chosen & (pieces | (self.corpus.utterances["piece"] == 0)))
+            else:
+                rows = self.rows(words, pieces=pieces)
+                rows = rows[np.isin(self.dataset.labels.speakers[rows], speakers)]
+            self._row_sets[request] = rows
+        return self._row_sets[request]
+
+    def fits(self, system: System, splits: Iterable[Split], *, pieces: bool = False) -> list[Fit]:
+        """Train each word's model on each split; with `pieces`, score those rows as well."""
+        return [
+            Fit(
+                model,
+                self.rows([word], split.train),
+                self.rows([word], split.test, pieces=pieces),
+                split.number,
+            )
+            for split in splits
+            for word, model in system.items()
+        ]
+
+    def score(self, requests: Sequence[Sequence[Fit]], stage: str) -> list[ScoreTable]:
+        """Run all the fits as one round, and give one table for each request."""
+        fits = [fit for request in requests for fit in request]
+        tables = iter(self.farm.score(self.dataset, fits, stage))
+        return [join(next(tables) for _ in request) for request in requests]
+
+    def train(self, systems: Sequence[System], split: Split) -> list[System]:
+        """The systems, trained on the split's training speakers."""
+        fits = [
+            Fit(model, self.rows([word], split.train), self.rows([]), keeps_model=True)
+            for system in systems
+            for word, model in system.items()
+        ]
+        models = iter(self.farm.train(self.dataset, fits, "Training"))
+        return [{word: next(models) for word in system} for system in systems]
+
+    def features(self, extractor: Extractor, rows: np.ndarray) -> list[np.ndarray]:
+        return self.farm.features(self.dataset, extractor, rows)

@@ -1,0 +1,77 @@
+"""The actors on the driver's node, through which workers reach its audio and its disk."""
+
+from collections import OrderedDict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from farm.runtime.feature_files import Pack
+from farm.runtime.store import Store
+
+RETRIES = 5
+
+
+class SpeakerCache:
+    """Holds a share of the speakers' features in the object store, within a memory budget."""
+
+    def __init__(self, store: Store, budget: int) -> None:
+        self._store, self._budget = store, budget
+        self._packs: OrderedDict[tuple[str, ...], tuple[ray.ObjectRef, int]] = OrderedDict()
+
+    def audio(self, utterances: pd.DataFrame) -> list[np.ndarray]:
+        from farm.corpus.audio import read_utterances
+
+        return read_utterances(utterances)
+
+    def save(self, files: Mapping[str, bytes]) -> None:
+        self._store.save(files)
+
+    def pack(self, keys: tuple[str, ...]) -> ray.ObjectRef:
+        """The same object for every trial, so that Ray sends it to each node only once."""
+        if keys in self._packs:
+            self._packs.move_to_end(keys)
+            return self._packs[keys][0]
+        pack = Pack.read(self._store, keys)
+        size = pack.frames.nbytes
+        while self._packs and self.held_bytes() + size > self._budget:
+            self._packs.popitem(last=False)
+        reference = ray.put(pack)
+        if size <= self._budget:
+            self._packs[keys] = (reference, size)
+        return reference
+
+    def held_bytes(self) -> int:
+        return sum(size for _, size in self._packs.values())
+
+
+class FitKeeper:
+    """Writes finished fits to the store."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._news: list[str] = []
+
+    def missing(self, keys: Iterable[str]) -> set[str]:
+        return self._store.missing(keys)
+
+    def save(self, fits: Mapping[str, bytes]) -> None:
+        self._store.save(fits)
+        self._news.extend(fits)
+
+    def news(self) -> list[str]:
+        """The fits saved since the last call."""
+        news, self._news = self._news, []
+        return news
+
+
+def start_here(actor: type, *arguments: object) -> Any:
+    """Everything these actors know is on disk, so one that dies is simply restarted."""
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    remote = ray.remote(
+        num_cpus=0, max_restarts=-1, max_task_retries=RETRIES, scheduling_strategy=here
+    )
+    return remote(actor).remote(*arguments)

@@ -1,0 +1,148 @@
+"""Turn fits into score tables, doing only what the store lacks."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from tqdm import tqdm
+
+from farm.errors import InputError, RunError
+from farm.evaluation.scores import ScoreTable
+from farm.features.extractor import Extractor
+from farm.files import farm_home
+from farm.models.model import Model
+from farm.runtime.dataset import Dataset
+from farm.runtime.feature_files import FeaturesLost, Pack
+from farm.runtime.fit import Fit, recorded_model, recorded_table
+from farm.runtime.plan import Group, Needs, extraction_jobs, make_plan, needed_shards, pack_orders
+from farm.runtime.startup import ray_session
+from farm.runtime.store import Arrays, Store
+
+if TYPE_CHECKING:
+    from farm.runtime.in_process import InProcess
+    from farm.runtime.on_ray import OnRay
+
+ATTEMPTS = 3  # files can be damaged or pruned under a running experiment
+DEFAULT_CACHE_MB = 1024
+
+
+class Farm:
+    """Use it in a `with` block. Ray starts when the first piece of work turns out to be missing.
+
+    `workers` is how many cores to use: by default all of them; 0 works in this process.
+    """
+
+    def __init__(self, home: Path | None = None, *, workers: int | None = None) -> None:
+        home = home or farm_home()
+        self.feature_store, self.fit_store = Store(home / "features"), Store(home / "fits")
+        self.fits_run = 0
+        self._workers = workers
+        self._budget = _cache_budget()
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stack.close()
+
+    def score(self, dataset: Dataset, fits: Sequence[Fit], stage: str) -> list[ScoreTable]:
+        stored = zip(fits, self._results(dataset, fits, stage), strict=True)
+        return [recorded_table(fit, arrays, dataset.labels) for fit, arrays in stored]
+
+    def train(self, dataset: Dataset, fits: Sequence[Fit], stage: str) -> list[Model]:
+        """The trained models of fits that have `keeps_model` set."""
+        stored = zip(fits, self._results(dataset, fits, stage), strict=True)
+        return [recorded_model(fit, arrays) for fit, arrays in stored]
+
+    def features(
+        self, dataset: Dataset, extractor: Extractor, rows: np.ndarray
+    ) -> list[np.ndarray]:
+        needs = {extractor: dataset.shards(rows)}
+        self._extract(dataset, needs)
+        found: dict[int, np.ndarray] = {}
+        for (order,) in pack_orders(dataset, needs, owners=1).values():
+            pack = Pack.read(self.feature_store, order.keys)
+            found.update(zip(order.rows.tolist(), pack, strict=True))
+        return [found[row] for row in rows.tolist()]
+
+    @cached_property
+    def engine(self) -> InProcess | OnRay:
+        if self._workers == 0:
+            from farm.runtime.in_process import InProcess
+
+            return InProcess(self.feature_store, self.fit_store)
+        # Beyond the caches' budget, room for audio in flight and for packs that fits still read.
+        self._stack.enter_context(ray_session(self._workers, self._budget + 2**30))
+        from farm.runtime.on_ray import OnRay
+
+        engine = OnRay(self.feature_store, self.fit_store, self._workers, self._budget)
+        self._stack.callback(engine.close)
+        return engine
+
+    def _results(self, dataset: Dataset, fits: Sequence[Fit], stage: str) -> list[Arrays]:
+        keys = dataset.keys(fits)
+        missing, found = dict(zip(keys, fits, strict=True)), {}
+        for attempt in range(ATTEMPTS + 1):
+            for key in list(missing):
+                if (arrays := self.fit_store.load(key)) is not None:
+                    found[key] = arrays
+                    del missing[key]
+            if not missing:
+                return [found[key] for key in keys]
+            if attempt < ATTEMPTS:
+                self._run(dataset, missing, stage)
+        raise RunError(f"Files keep vanishing from {self.fit_store.folder.parent.parent}.")
+
+    def _run(self, dataset: Dataset, fits: Group, stage: str) -> None:
+        needs = needed_shards(dataset, fits.values())
+        self._extract(dataset, needs)
+        plan = make_plan(dataset, fits, needs, self.engine.owners, self.engine.workers)
+        self.fits_run += len(fits)
+        try:
+            with _progress(f"{stage} ({len(fits):,} fits)", sum(plan.costs.values())) as advance:
+                self.engine.train(plan, advance)
+        except FeaturesLost as lost:
+            print(f"{lost} is lost or damaged, and will be rebuilt.", file=sys.stderr)
+
+    def _extract(self, dataset: Dataset, needs: Needs) -> None:
+        missing = {
+            extractor: [
+                shard
+                for shard in shards
+                if shard.key(dataset.extractor_key(extractor)) not in self.feature_store
+            ]
+            for extractor, shards in needs.items()
+        }
+        if any(missing.values()):
+            jobs = extraction_jobs(dataset, missing, self.engine.owners)
+            with _progress("Features", sum(job.seconds for job in jobs)) as advance:
+                self.engine.extract(jobs, advance)
+
+
+def _cache_budget() -> int:
+    text = os.environ.get("FARM_CACHE_MB") or str(DEFAULT_CACHE_MB)
+    if not text.isdecimal():
+        raise InputError(f"FARM_CACHE_MB={text}: give a whole number of megabytes, such as 1024.")
+    return int(text) * 2**20
+
+
+@contextmanager
+def _progress(label: str, total: float) -> Iterator[Callable[[float], object]]:
+    with tqdm(
+        desc=label,
+        total=total,
+        bar_format="{desc} {percentage:3.0f}% |{bar:20}| {elapsed}, {remaining} left",
+        mininterval=0.2 if sys.stderr.isatty() else 30,  # a log needs few lines
+        maxinterval=60,
+        smoothing=0,
+    ) as bar:
+        yield lambda amount: bar.update(min(amount, total - bar.n))
+        bar.update(total - bar.n)

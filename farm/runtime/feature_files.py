@@ -1,0 +1,56 @@
+"""Features on their way from audio to the disk cache, and from there to a fit."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Self
+
+import numpy as np
+
+from farm.features.extractor import Extractor
+from farm.runtime.store import Arrays, Store, encode
+
+
+class FeaturesLost(Exception):
+    """A cache file went missing or was damaged during the run."""
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """One extractor's share of some decoded clips."""
+
+    extractor: Extractor
+    shards: dict[str, list[int]]  # each cache file's clips, as positions
+
+    def run(self, clips: Sequence[np.ndarray]) -> dict[str, bytes]:
+        wanted = [clips[position] for shard in self.shards.values() for position in shard]
+        features = iter(self.extractor.extract_many(wanted))
+        files = {}
+        for key, shard in self.shards.items():
+            arrays = list(islice(features, len(shard)))
+            lengths = np.array([len(array) for array in arrays])
+            files[key] = encode({"frames": np.concatenate(arrays), "lengths": lengths})
+        return files
+
+
+@dataclass(frozen=True)
+class Pack:
+    """Many utterances' features in one array, which the object store shares without copying."""
+
+    frames: np.ndarray
+    lengths: np.ndarray
+
+    @classmethod
+    def read(cls, store: Store, keys: Sequence[str]) -> Self:
+        shards: list[Arrays] = []
+        for key in keys:
+            if (shard := store.load(key)) is None:
+                raise FeaturesLost(store.path(key))
+            shards.append(shard)
+        frames = np.concatenate([shard["frames"] for shard in shards])
+        frames.flags.writeable = False
+        return cls(frames, np.concatenate([shard["lengths"] for shard in shards]))
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        ends = np.cumsum(self.lengths).tolist()
+        return (self.frames[start:end] for start, end in zip([0, *ends], ends, strict=False))

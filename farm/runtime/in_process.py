@@ -1,0 +1,35 @@
+"""Run the farm's work in this process, without Ray: for a debugger, or a handful of fits."""
+
+from collections.abc import Callable, Sequence
+
+from threadpoolctl import threadpool_limits
+
+from farm.corpus.audio import read_utterances
+from farm.runtime.feature_files import Pack
+from farm.runtime.plan import ExtractionJob, Plan
+from farm.runtime.store import Store
+from farm.runtime.worker import Worker
+
+
+class InProcess:
+    owners = workers = 1
+    busy_seconds = 0.0
+
+    def __init__(self, features: Store, fits: Store) -> None:
+        self._features, self._fits = features, fits
+
+    def extract(self, jobs: Sequence[ExtractionJob], advance: Callable[[float], object]) -> None:
+        with threadpool_limits(1):  # as on Ray, since sums round differently on more threads
+            for job in jobs:
+                clips = read_utterances(job.utterances)
+                for extraction in job.extractions:
+                    self._features.save(extraction.run(clips))
+                advance(job.seconds)
+
+    def train(self, plan: Plan, advance: Callable[[float], object]) -> None:
+        worker = Worker(plan, lambda orders: [Pack.read(self._features, o.keys) for o in orders])
+        with threadpool_limits(1):
+            for group in (group for batch in plan.batches for group in batch):
+                for key, data in worker.run(group, group):
+                    self._fits.save({key: data})
+                    advance(plan.costs[key])

@@ -1,0 +1,91 @@
+"""Run the farm's work on Ray. No worker needs the driver's disk."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import psutil
+import ray
+from ray.exceptions import RayError, RayTaskError
+
+from farm.errors import InputError, RunError
+from farm.runtime.actors import RETRIES, FitKeeper, SpeakerCache, start_here
+from farm.runtime.feature_files import Extraction
+from farm.runtime.plan import ExtractionJob, Plan
+from farm.runtime.startup import enter_worker
+from farm.runtime.store import Store
+
+MOST_CACHES = 8
+GPU_SHARE = 0.25  # no network or encoder here fills a GPU
+
+
+@ray.remote(max_retries=RETRIES)
+def _extract(extraction: Extraction, clips: Sequence[np.ndarray]) -> dict[str, bytes]:
+    enter_worker()
+    return extraction.run(clips)
+
+
+class OnRay:
+    def __init__(self, features: Store, fits: Store, workers: int | None, budget: int) -> None:
+        self._limit = workers
+        self.owners = min(max((psutil.cpu_count() or 1) // 2, 2), MOST_CACHES)
+        self.caches = [
+            start_here(SpeakerCache, features, budget // self.owners) for _ in range(self.owners)
+        ]
+        self.keeper = start_here(FitKeeper, fits)
+        self.busy_seconds = 0.0
+
+    @property
+    def workers(self) -> int:
+        return self._limit or max(_cluster_cpus(), 1)
+
+    def extract(self, jobs: Sequence[ExtractionJob], advance: Callable[[float], object]) -> None:
+        waiting = list(reversed(jobs))
+        running: dict[ray.ObjectRef, float] = {}
+        while waiting or running:
+            # Few jobs at a time, since decoded audio is far larger than its features.
+            while waiting and len(running) <= self.workers:
+                running |= self._start(waiting.pop())
+            (done,), _ = ray.wait(list(running))
+            try:
+                ray.get(done)
+            except RayError as error:
+                cause = error.cause if isinstance(error, RayTaskError) else error
+                if isinstance(cause, InputError | OSError):
+                    raise cause from None
+                raise RunError(f"Features could not be computed: {cause!r}") from error
+            advance(running.pop(done))
+
+    def train(self, plan: Plan, advance: Callable[[float], object]) -> None:
+        from farm.runtime.trials import run_trials
+
+        fits = (fit for batch in plan.batches for group in batch for fit in group.values())
+        self.busy_seconds += run_trials(
+            plan,
+            self.caches,
+            self.keeper,
+            gpus=_gpus(any(fit.model.uses_gpu for fit in fits)),
+            most_at_once=self._limit if self.workers < _cluster_cpus() else None,
+            on_saved=lambda keys: advance(sum(plan.costs.get(key, 0) for key in keys)),
+        )
+
+    def close(self) -> None:
+        for actor in (*self.caches, self.keeper):
+            ray.kill(actor)
+
+    def _start(self, job: ExtractionJob) -> dict[ray.ObjectRef, float]:
+        cache = self.caches[job.owner]
+        clips = cache.audio.remote(job.utterances)
+        saves = {}
+        for extraction in job.extractions:
+            task = _extract.options(num_cpus=1, num_gpus=_gpus(extraction.extractor.uses_gpu))
+            saved = cache.save.remote(task.remote(extraction, clips))
+            saves[saved] = job.seconds / len(job.extractions)
+        return saves
+
+
+def _cluster_cpus() -> int:
+    return int(ray.cluster_resources().get("CPU", 0))
+
+
+def _gpus(wanted: bool) -> float:
+    return GPU_SHARE if wanted and ray.cluster_resources().get("GPU") else 0

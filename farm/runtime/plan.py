@@ -1,0 +1,134 @@
+"""Missing work, arranged for workers: extraction jobs, and batches of fits."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+import pandas as pd
+
+from farm.features.extractor import Extractor
+from farm.runtime.dataset import Dataset, Shard
+from farm.runtime.feature_files import Extraction
+from farm.runtime.fit import Fit, Labels
+
+JOB_AUDIO_SECONDS = 120
+LONGEST_BATCH_SECONDS = 30
+# Tune's driver spends some 20 ms on a trial; at this length for each worker it keeps up.
+SHORTEST_BATCH_SECONDS_PER_WORKER = 0.1
+
+Needs = Mapping[Extractor, Sequence[Shard]]
+Group = dict[str, Fit]  # fits that share their rows and part of their work, by key
+
+
+@dataclass(frozen=True, eq=False)
+class ExtractionJob:
+    owner: int  # the speaker cache that holds these speakers
+    utterances: pd.DataFrame
+    extractions: list[Extraction]
+
+    @property
+    def seconds(self) -> float:
+        return float((self.utterances["end"] - self.utterances["start"]).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class PackOrder:
+    """One cache's share of one word's features."""
+
+    owner: int
+    keys: tuple[str, ...]
+    rows: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """All that a worker needs, features aside, to run any batch."""
+
+    labels: Labels
+    parts: np.ndarray  # each utterance's part: its word, or its length of piece
+    packs: dict[tuple[Extractor, int], list[PackOrder]]  # by extractor and part
+    batches: list[list[Group]]
+    costs: dict[str, float]  # each fit's rough seconds
+
+
+def needed_shards(dataset: Dataset, fits: Iterable[Fit]) -> Needs:
+    row_sets: dict[Extractor, dict[int, np.ndarray]] = defaultdict(dict)
+    for fit in fits:
+        for extractor in fit.model.extractors():
+            row_sets[extractor] |= {id(fit.train): fit.train, id(fit.scored): fit.scored}
+    return {
+        extractor: dataset.shards(np.concatenate(list(rows.values())))
+        for extractor, rows in row_sets.items()
+    }
+
+
+def extraction_jobs(dataset: Dataset, needs: Needs, owners: int) -> list[ExtractionJob]:
+    """A speaker is never divided between jobs, so each recording is decoded once."""
+    missing: dict[int, list[tuple[Extractor, str, Shard]]] = defaultdict(list)
+    for extractor, shards in needs.items():
+        for shard in shards:
+            key = shard.key(dataset.extractor_key(extractor))
+            missing[shard.speaker].append((extractor, key, shard))
+    jobs = []
+    for owner in range(owners):
+        speakers = [speaker for speaker in sorted(missing) if speaker % owners == owner]
+        seconds = [
+            sum(dataset.seconds[shard.rows].sum() for _, _, shard in missing[speaker])
+            for speaker in speakers
+        ]
+        numbers = dict(zip(speakers, np.cumsum(seconds) // JOB_AUDIO_SECONDS, strict=True))
+        for _, members in groupby(speakers, numbers.__getitem__):
+            wanted = [item for speaker in members for item in missing[speaker]]
+            rows = np.unique(np.concatenate([shard.rows for _, _, shard in wanted]))
+            files: dict[Extractor, dict[str, list[int]]] = defaultdict(dict)
+            for extractor, key, shard in wanted:
+                files[extractor][key] = np.searchsorted(rows, shard.rows).tolist()
+            extractions = [Extraction(*item) for item in files.items()]
+            jobs.append(ExtractionJob(owner, dataset.utterances.iloc[rows], extractions))
+    return sorted(jobs, key=lambda job: job.utterances.index[0])
+
+
+def pack_orders(
+    dataset: Dataset, needs: Needs, owners: int
+) -> dict[tuple[Extractor, int], list[PackOrder]]:
+    orders = defaultdict(list)
+    for extractor, shards in needs.items():
+        shares = defaultdict(list)
+        for shard in shards:
+            shares[shard.part, shard.speaker % owners].append(shard)
+        for (part, owner), share in shares.items():
+            keys = tuple(shard.key(dataset.extractor_key(extractor)) for shard in share)
+            rows = np.concatenate([shard.rows for shard in share])
+            orders[extractor, part].append(PackOrder(owner, keys, rows))
+    return dict(orders)
+
+
+def make_plan(dataset: Dataset, fits: Group, needs: Needs, owners: int, workers: int) -> Plan:
+    costs = {key: fit.model.cost(dataset.seconds[fit.train].sum()) for key, fit in fits.items()}
+    batches = list(into_batches(dataset, fits, costs, workers))
+    return Plan(dataset.labels, dataset.parts, pack_orders(dataset, needs, owners), batches, costs)
+
+
+def into_batches(
+    dataset: Dataset, fits: Group, costs: Mapping[str, float], workers: int
+) -> Iterator[list[Group]]:
+    """Long batches first and short ones last, so that the workers finish together."""
+    groups: dict[Hashable, Group] = defaultdict(dict)
+    for key, fit in fits.items():
+        groups[id(fit.train), id(fit.scored), fit.model.shared_work()][key] = fit
+
+    def first_part(group: Group) -> list[int]:
+        return dataset.parts[next(iter(group.values())).train[:1]].tolist()
+
+    left, shortest = sum(costs.values()), SHORTEST_BATCH_SECONDS_PER_WORKER * workers
+    batch, seconds = [], 0.0
+    for group in sorted(groups.values(), key=first_part):  # so a batch reads few words' features
+        batch.append(group)
+        seconds += sum(costs[key] for key in group)
+        if seconds >= min(max(left / (3 * workers), shortest), LONGEST_BATCH_SECONDS):
+            yield batch
+            batch, seconds, left = [], 0.0, left - seconds
+    if batch:
+        yield batch
