@@ -1,0 +1,75 @@
+"""`farm fuse`."""
+
+import argparse
+import math
+from pathlib import Path
+
+from farm.commands.corpus_options import comma_list
+from farm.commands.options import add_search_options, add_study_options
+from farm.commands.running import run_experiment
+from farm.errors import InputError
+
+TEST_LENGTHS = (3.0, 10.0, 30.0)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--runs",
+        metavar="DIR",
+        nargs="+",
+        type=_folders,
+        help="fuse these `farm calibrate` runs, on their own corpus and folds, not the streams",
+    )
+    parser.add_argument(
+        "--lengths",
+        metavar="S1,S2",
+        type=_seconds,
+        help="also test on pieces of so many seconds, or none (default: 3,10,30; none with --runs)",
+    )
+    add_search_options(parser)
+    add_study_options(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    if options.runs:
+        _fuse_runs(options)
+        return
+    from farm.experiments.multistream import fuse_streams, stream_candidates
+
+    axes = dict(options.set)
+    stream_candidates(axes)  # refuses a bad --set before the corpus is read
+    lengths = TEST_LENGTHS if options.lengths is None else options.lengths
+    run_experiment(options, lambda study: fuse_streams(study, axes=axes), pieces=lengths)
+
+
+def _fuse_runs(options: argparse.Namespace) -> None:
+    if options.set:
+        raise InputError("--set cannot change finished runs. Give it to `farm calibrate`.")
+    from farm.evaluation.run_folder import read_result
+    from farm.experiments.finished import FinishedRun
+    from farm.experiments.multistream import fuse_runs
+
+    folders = {folder.resolve(): folder for named in options.runs for folder in named}
+    if len(folders) < 2:
+        raise InputError("--runs needs two different runs or more, such as --runs gmm-run mlp-run.")
+    if options.out and options.out.resolve() in folders:
+        raise InputError(f"--out {options.out} would overwrite one of --runs. Name another folder.")
+    runs = [FinishedRun(folder) for folder in folders.values()]
+    options.corpus = options.corpus or read_result(runs[0].folder)["manifest"]
+    lengths = options.lengths or ()
+    run_experiment(options, lambda study: fuse_runs(study, runs), pieces=lengths, builds_on=runs[0])
+
+
+def _folders(text: str) -> list[Path]:
+    """A job file joins its lists with commas."""
+    return [Path(text)] if Path(text).exists() else [Path(name) for name in comma_list(text)]
+
+
+def _seconds(text: str) -> list[float]:
+    try:
+        lengths = [] if text == "none" else [float(length) for length in comma_list(text)]
+    except ValueError:
+        lengths = [math.nan]
+    if not all(0.1 <= length <= 86_400 for length in lengths):
+        raise argparse.ArgumentTypeError(f"{text!r} is not lengths from 0.1 s up, such as 3,10,30")
+    return lengths
