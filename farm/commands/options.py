@@ -41,7 +41,9 @@ def add_study_options(parser: argparse.ArgumentParser, out: str = "") -> None:
     )
 
 
-def add_model_options(parser: argparse.ArgumentParser, default: str = "gmm") -> None:
+def add_model_options(
+    parser: argparse.ArgumentParser, default: str = "gmm", *, searches: bool = True
+) -> None:
     parser.add_argument(
         "--model",
         choices=[*MODELS, AUTO],
@@ -49,10 +51,10 @@ def add_model_options(parser: argparse.ArgumentParser, default: str = "gmm") -> 
         metavar="NAME",
         help=f"{', '.join(MODELS)} or {AUTO} (default: {default})",
     )
-    add_search_options(parser)
+    add_search_options(parser, searches=searches)
 
 
-def add_search_options(parser: argparse.ArgumentParser) -> None:
+def add_search_options(parser: argparse.ArgumentParser, *, searches: bool = True) -> None:
     parser.add_argument(
         "--set",
         action="append",
@@ -61,12 +63,13 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=V1,V2",
         help="replace one axis of the search space; may be repeated",
     )
-    parser.add_argument(
-        "--search",
-        choices=["halving", "grid"],
-        default="halving",
-        help="successive halving (default), or every setting on every fold",
-    )
+    if searches:
+        parser.add_argument(
+            "--search",
+            choices=["halving", "grid"],
+            default="halving",
+            help="successive halving (default), or every setting on every fold",
+        )
     parser.add_argument(
         "--dry-run", action="store_true", help="estimate the fits, CPU hours and disk, and stop"
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,11 +38,12 @@ def run_experiment(
     if options.out and options.out.is_file():
         raise InputError(f"--out {options.out} is a file. Name a folder.")
     if getattr(options, "dry_run", False):
-        from farm.runtime.rehearsal import Rehearsal
+        from farm.runtime.rehearsal import Rehearsal, RehearsalOver
 
         study = open_study(options, rehearsal := Rehearsal(), pieces, builds_on)
         study.checks_confounds = False
-        experiment(study)
+        with suppress(RehearsalOver):
+            experiment(study)
         print(rehearsal.estimate(study.dataset))
         return
 

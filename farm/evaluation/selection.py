@@ -83,8 +83,8 @@ def forward_selection(candidates: WordScores) -> tuple[np.ndarray, np.ndarray]:
 class Selection:
     order: np.ndarray  # positions of the words, best first
     validation: np.ndarray  # by size, on the speakers who chose the words: it flatters
-    cross_validation: np.ndarray  # by size, on inner folds that did not choose them
-    size: int  # the best by cross-validation
+    cross_validation: np.ndarray | None  # by size, on inner folds that did not choose them
+    size: int  # the best by cross-validation, where there is any
     use_all: bool
 
     @property
@@ -95,7 +95,8 @@ class Selection:
 def select_words(inner: WordScores) -> Selection:
     """Rank the words, and let the inner folds judge how many of the ranking to trust.
 
-    All the words are used unless the best size beats them by more than one standard error.
+    All the words are used unless the best size beats them by over two standard errors: it is the
+    best of many, so a smaller lead is usually luck.
     """
     correct = np.zeros(inner.said.shape, bool)
     for fold in np.unique(inner.decisions.folds):
@@ -105,5 +106,5 @@ def select_words(inner: WordScores) -> Selection:
     curve = (correct @ inner.weights).round(10)
     best = len(curve) - 1 - int(curve[::-1].argmax())  # more words are steadier, so they win ties
     gains = np.bincount(inner.decisions.groups, inner.weights * (1.0 * correct[best] - correct[-1]))
-    use_all = gains.sum() <= np.linalg.norm(gains) + 1e-10
+    use_all = gains.sum() <= 2 * np.linalg.norm(gains) + 1e-10
     return Selection(*forward_selection(inner), curve, best + 1, bool(use_all))

@@ -37,6 +37,10 @@ class Study:
     def dataset(self) -> Dataset:
         return Dataset(self.corpus, self.folds.groups)
 
+    @cached_property
+    def speaker_dialects(self) -> np.ndarray:
+        return np.searchsorted(self.corpus.dialects, self.corpus.speakers["dialect"].to_numpy(str))
+
     def candidates(
         self, name: str, axes: Axes | None = None, *, search: bool = True
     ) -> list[Model]:

@@ -7,14 +7,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from farm.errors import InputError
-from farm.evaluation.folds import Fold
+from farm.evaluation.folds import Fold, Split
 from farm.evaluation.fusion import Fusion, WeightedFusion
 from farm.evaluation.scores import ScoreTable
 from farm.experiments.search import Contest, hold_contests, overall_winner
 from farm.experiments.study import SPEECH, Study, System
 from farm.models.model import Axes, Model
-from farm.models.registry import member_axes, model_class
+from farm.models.registry import AUTO, member_axes, model_class
 
 Candidates = Sequence[Sequence[Model]]  # for each system, the settings that compete
 
@@ -34,6 +36,16 @@ def candidates_for(
             )
         systems.append(study.candidates(member, own_axes, search=search or not model.has_winner))
     return systems
+
+
+def one_system(study: Study, name: str, axes: Axes | None, words: Sequence[str]) -> Sequence[Model]:
+    """For an experiment with no inner folds: the default settings, with `axes` replaced."""
+    if name == AUTO:
+        raise InputError(
+            "This experiment has no inner folds for auto to choose in. Name a --model."
+        )
+    (searched,) = candidates_for(study, name, axes, words, search=False)
+    return study.candidates(searched[0].name, axes, search=False)
 
 
 @dataclass(frozen=True)
@@ -125,6 +137,21 @@ def assess(
 ) -> list[Assessment]:
     scored = score_systems(study, plans, inner=inner or len(plans[0][1]) > 1)
     return [combine(systems, *tables) for (_, systems), tables in zip(plans, scored, strict=True)]
+
+
+def assess_fixed(study: Study, fold: Fold, plans: Sequence[Sequence[System]]) -> list[Assessment]:
+    """For a fixed split, where one training serves the validation and the test speakers."""
+    (validation,), test = fold.inner, fold.outer
+    both = Split(test.number, test.train, np.union1d(validation.test, test.test))
+    tables = iter(study.score([study.fits(s, [both]) for plan in plans for s in plan], "Training"))
+    assessments = []
+    for systems in plans:
+        own = [next(tables) for _ in systems]
+        sides = (
+            [t.take(np.isin(t.speakers, side.test)) for t in own] for side in (validation, test)
+        )
+        assessments.append(combine(systems, next(sides), next(sides)))
+    return assessments
 
 
 def describe(model: Model) -> dict[str, Any]:

@@ -39,6 +39,8 @@ class Farm:
     `workers` is how many cores to use: by default all of them; 0 works in this process.
     """
 
+    shows_progress = True
+
     def __init__(self, home: Path | None = None, *, workers: int | None = None) -> None:
         home = home or farm_home()
         self.feature_store, self.fit_store = Store(home / "features"), Store(home / "fits")
@@ -66,12 +68,26 @@ class Farm:
         self, dataset: Dataset, extractor: Extractor, rows: np.ndarray
     ) -> list[np.ndarray]:
         needs = {extractor: dataset.shards(rows)}
-        self._extract(dataset, needs)
+        self.extract(dataset, needs)
         found: dict[int, np.ndarray] = {}
         for (order,) in pack_orders(dataset, needs, owners=1).values():
             pack = Pack.read(self.feature_store, order.keys)
             found.update(zip(order.rows.tolist(), pack, strict=True))
         return [found[row] for row in rows.tolist()]
+
+    def extract(self, dataset: Dataset, needs: Needs) -> None:
+        if missing := self.unextracted(dataset, needs):
+            jobs = extraction_jobs(dataset, missing, self.engine.owners)
+            with self._progress("Features", sum(job.seconds for job in jobs)) as advance:
+                self.engine.extract(jobs, advance)
+
+    def unextracted(self, dataset: Dataset, needs: Needs) -> Needs:
+        missing = {}
+        for extractor, shards in needs.items():
+            key = dataset.extractor_key(extractor)
+            if absent := [shard for shard in shards if shard.key(key) not in self.feature_store]:
+                missing[extractor] = absent
+        return missing
 
     @cached_property
     def engine(self) -> InProcess | OnRay:
@@ -103,28 +119,30 @@ class Farm:
 
     def _run(self, dataset: Dataset, fits: Group, stage: str) -> None:
         needs = needed_shards(dataset, fits.values())
-        self._extract(dataset, needs)
+        self.extract(dataset, needs)
         plan = make_plan(dataset, fits, needs, self.engine.owners, self.engine.workers)
         self.fits_run += len(fits)
         try:
-            with _progress(f"{stage} ({len(fits):,} fits)", sum(plan.costs.values())) as advance:
+            with self._progress(
+                f"{stage} ({len(fits):,} fits)", sum(plan.costs.values())
+            ) as advance:
                 self.engine.train(plan, advance)
         except FeaturesLost as lost:
             print(f"{lost} is lost or damaged, and will be rebuilt.", file=sys.stderr)
 
-    def _extract(self, dataset: Dataset, needs: Needs) -> None:
-        missing = {
-            extractor: [
-                shard
-                for shard in shards
-                if shard.key(dataset.extractor_key(extractor)) not in self.feature_store
-            ]
-            for extractor, shards in needs.items()
-        }
-        if any(missing.values()):
-            jobs = extraction_jobs(dataset, missing, self.engine.owners)
-            with _progress("Features", sum(job.seconds for job in jobs)) as advance:
-                self.engine.extract(jobs, advance)
+    @contextmanager
+    def _progress(self, label: str, total: float) -> Iterator[Callable[[float], object]]:
+        with tqdm(
+            desc=label,
+            total=total,
+            bar_format="{desc} {percentage:3.0f}% |{bar:20}| {elapsed}, {remaining} left",
+            mininterval=0.2 if sys.stderr.isatty() else 30,  # a log needs few lines
+            maxinterval=60,
+            smoothing=0,
+            disable=not self.shows_progress,
+        ) as bar:
+            yield lambda amount: bar.update(min(amount, total - bar.n))
+            bar.update(total - bar.n)
 
 
 def _cache_budget() -> int:
@@ -132,17 +150,3 @@ def _cache_budget() -> int:
     if not text.isdecimal():
         raise InputError(f"FARM_CACHE_MB={text}: give a whole number of megabytes, such as 1024.")
     return int(text) * 2**20
-
-
-@contextmanager
-def _progress(label: str, total: float) -> Iterator[Callable[[float], object]]:
-    with tqdm(
-        desc=label,
-        total=total,
-        bar_format="{desc} {percentage:3.0f}% |{bar:20}| {elapsed}, {remaining} left",
-        mininterval=0.2 if sys.stderr.isatty() else 30,  # a log needs few lines
-        maxinterval=60,
-        smoothing=0,
-    ) as bar:
-        yield lambda amount: bar.update(min(amount, total - bar.n))
-        bar.update(total - bar.n)

@@ -111,20 +111,24 @@ def make_plan(dataset: Dataset, fits: Group, needs: Needs, owners: int, workers:
     return Plan(dataset.labels, dataset.parts, pack_orders(dataset, needs, owners), batches, costs)
 
 
+def share_work(fits: Group) -> list[Group]:
+    groups: dict[Hashable, Group] = defaultdict(dict)
+    for key, fit in fits.items():
+        groups[id(fit.train), id(fit.scored), fit.model.shared_work()][key] = fit
+    return list(groups.values())
+
+
 def into_batches(
     dataset: Dataset, fits: Group, costs: Mapping[str, float], workers: int
 ) -> Iterator[list[Group]]:
     """Long batches first and short ones last, so that the workers finish together."""
-    groups: dict[Hashable, Group] = defaultdict(dict)
-    for key, fit in fits.items():
-        groups[id(fit.train), id(fit.scored), fit.model.shared_work()][key] = fit
 
     def first_part(group: Group) -> list[int]:
         return dataset.parts[next(iter(group.values())).train[:1]].tolist()
 
     left, shortest = sum(costs.values()), SHORTEST_BATCH_SECONDS_PER_WORKER * workers
     batch, seconds = [], 0.0
-    for group in sorted(groups.values(), key=first_part):  # so a batch reads few words' features
+    for group in sorted(share_work(fits), key=first_part):  # so a batch reads few words' features
         batch.append(group)
         seconds += sum(costs[key] for key in group)
         if seconds >= min(max(left / (3 * workers), shortest), LONGEST_BATCH_SECONDS):

@@ -1,0 +1,25 @@
+"""`farm spontaneous`."""
+
+import argparse
+
+from farm.commands.options import add_model_options, add_study_options, add_words_option
+from farm.commands.running import check_settings, run_experiment
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add_model_options(parser, searches=False)
+    add_words_option(parser, "train on those that half of each dialect's speakers said")
+    add_study_options(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    check_settings(options)
+    from farm.experiments.spontaneous import PIECE_SECONDS, spontaneous
+
+    run_experiment(
+        options,
+        lambda study: spontaneous(
+            study, options.model, axes=dict(options.set), words=options.words
+        ),
+        pieces=[PIECE_SECONDS],
+    )
