@@ -25,7 +25,8 @@ CLASSIFIER = "classifier"
 
 def server_address() -> str | None:
     """None where MLflow is embedded."""
-    return os.environ.get("MLFLOW_TRACKING_URI") or None
+    address = os.environ.get("MLFLOW_TRACKING_URI")  # `mlflow.set_tracking_uri` sets it too
+    return None if address in ("", sqlite_address(database())) else address
 
 
 def database() -> Path:
