@@ -27,7 +27,7 @@ def audit(study: Study, *, words: Sequence[str] | None = None, run: Path | None 
     checks = [*quick_checks(study, blank, thorough=True), gender_check(study, blank)]
     outlines = np.vstack(study.features(Outline(band=study.corpus.band), blank.rows))
     probe = Probe(blank, outlines)
-    table, speech = probe.table(), Evidence.of(probe, study.seed)
+    table, speech = probe.table(), Evidence.of(probe, study.seed, on_accuracy=True)
     checks += [
         site_check(study, blank.rows, outlines),
         _permutation_check(speech),

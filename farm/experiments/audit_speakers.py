@@ -161,7 +161,7 @@ def _difference(first: ScoreTable, second: ScoreTable) -> Difference:
 
 
 def _is_gain(gain: Difference) -> bool:
-    return gain.difference > 0 and gain.p <= HINT_LEVEL
+    return gain.low > 0 and gain.p <= HINT_LEVEL
 
 
 def _points(gain: Difference) -> str:

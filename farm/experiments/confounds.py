@@ -25,6 +25,7 @@ METHOD = (
     "Each check trains one small fixed classifier a word on something that should not reveal "
     "the dialect, and tests it in the experiment's folds. In brackets: 95% intervals."
 )
+_FORMAT_FACTS = ("rate", "channels", "codec", "bandwidth")
 _MEANINGS = {
     "room": "True pauses alone beat chance too, so the recordings themselves differ by dialect, "
     "and a classifier can score by hearing the room or the microphone.",
@@ -143,23 +144,29 @@ def _recording(study: Study, blank: ScoreTable, spoken: np.ndarray, thorough: bo
     columns = {
         name: np.asarray(fact, float).reshape(len(table), -1) for name, fact in facts.items()
     }
-    evidence = Evidence.of(Probe(blank, np.hstack(list(columns.values()))), study.seed)
+    together = Evidence.of(Probe(blank, np.hstack(list(columns.values()))), study.seed)
+    asked = columns if thorough or together.status == "flagged" else _FORMAT_FACTS
     singles = {
-        name: Evidence.of(Probe(blank, values), study.seed)
-        for name, values in columns.items()
-        if (thorough or evidence.status == "flagged") and np.ptp(values, axis=0).any()
+        name: Evidence.of(Probe(blank, columns[name]), study.seed)
+        for name in asked
+        if np.ptp(columns[name], axis=0).any()
     }
+    source, evidence = "rate, channels, codec, bandwidth, level and duration", together
+    # One dialect in another format can drown in the sites' chance differences of level.
+    for name in _FORMAT_FACTS:
+        if evidence.status != "flagged" and name in singles and singles[name].status == "flagged":
+            source, evidence = name, singles[name]
     telling = [name for name, single in singles.items() if single.above_chance]
     warning = f"The dialects' recordings differ in {', '.join(telling) or 'these facts together'}"
     if telling == ["duration"] and continuous.any():
         warning += ". If all speakers read the same text, that may be their speaking rate."
     else:
         warning += ", so a classifier may score by how the recordings were made."
-    figures = {"all together": evidence.figure} | {name: e.figure for name, e in singles.items()}
+    figures = {"all together": together.figure} | {name: e.figure for name, e in singles.items()}
     return judge(
         "recording",
         "Recording facts",
-        "rate, channels, codec, bandwidth, level and duration",
+        source,
         evidence,
         warning=warning,
         extras={"facts": {name: _brief(single) for name, single in singles.items()}},

@@ -65,9 +65,8 @@ class Probe:
         self.dialects = blank.dialects[first]
         # A group that spans dialects is permuted as one unit for each of them.
         cells = blank.groups[first] * self.classes + self.dialects
-        _, member, self.unit_of = np.unique(cells, return_index=True, return_inverse=True)
-        self.unit_dialects = self.dialects[member]
-        self.unit_folds = np.unique(blank.folds[first][member], return_inverse=True)[1]
+        units, self.unit_of = np.unique(cells, return_inverse=True)
+        self.unit_dialects = units % self.classes
         said_by = np.bincount(np.unique(blank.words * len(first) + self.speakers) // len(first))
         words = np.where(said_by[blank.words] >= _RARE * len(first), blank.words, -1)
         teaching = np.ones(len(blank), bool) if teaches is None else teaches
@@ -90,35 +89,28 @@ class Probe:
     @property
     def least_p(self) -> float:
         """The best that a permutation test could do with so few groups."""
-        return math.exp(-self._log_partitions(np.zeros_like(self.unit_folds)))
+        sizes = np.unique(self.unit_dialects, return_counts=True)[1]
+        symmetries = [*sizes, *np.bincount(sizes)]  # dialects of one size can swap names
+        ways = math.lgamma(sizes.sum() + 1) - sum(math.lgamma(count + 1) for count in symmetries)
+        return math.exp(-ways)
 
-    def permutation_test(self, seed: int) -> tuple[float, np.ndarray]:
-        """The p-value, and the balanced accuracies with dialects dealt to the groups at random.
+    def permutation_test(self, seed: int, *, on_accuracy: bool = False) -> tuple[float, np.ndarray]:
+        """The p-value, and the statistic with dialects dealt to the groups at random.
 
-        Groups trade dialects within their fold, so that the folds stay stratified, unless that
-        leaves too few ways.
+        The statistic is balanced accuracy, or by default how far held-out utterances lean towards
+        their own dialect's mean. With few sites, accuracy takes too few values to be sensitive.
         """
+        statistic = self._balanced_accuracies if on_accuracy else self._leanings
         random = np.random.default_rng(seed)
-        roomy = self._log_partitions(self.unit_folds) > math.log(_BATCH * _BATCHES)
-        strata = self.unit_folds if roomy else np.zeros_like(self.unit_folds)
-        observed = self._balanced_accuracies(self.dialects[None])[0]
-        shuffled, dealt = np.empty(0), np.tile(self.unit_dialects, (_BATCH, 1))
+        observed = statistic(self.dialects[None])[0]
+        shuffled = np.empty(0)
         for _ in range(_BATCHES):
-            for stratum in np.unique(strata):
-                dealt[:, strata == stratum] = random.permuted(dealt[:, strata == stratum], axis=1)
-            shuffled = np.r_[shuffled, self._balanced_accuracies(dealt[:, self.unit_of])]
-            as_good = int((shuffled >= observed - 1e-9).sum())
+            dealt = random.permuted(np.tile(self.unit_dialects, (_BATCH, 1)), axis=1)
+            shuffled = np.r_[shuffled, statistic(dealt[:, self.unit_of])]
+            as_good = int((shuffled >= observed - 1e-5).sum())
             if as_good >= _ENOUGH:
                 break
         return (1 + as_good) / (1 + len(shuffled)), shuffled
-
-    def _log_partitions(self, strata: np.ndarray) -> float:
-        """In how many ways the groups can be divided by trading within strata, as a logarithm."""
-        counts = np.zeros((self.classes, strata.max() + 1), int)
-        np.add.at(counts, (self.unit_dialects, strata), 1)
-        # Dialects with the same counts can swap names without changing the division.
-        alike = np.unique(counts[counts.any(axis=1)], axis=0, return_counts=True)[1]
-        return _log_factorials(counts.sum(axis=0)) - _log_factorials(np.r_[counts.ravel(), alike])
 
     def _whiten(
         self,
@@ -154,9 +146,21 @@ class Probe:
         shares = 1 / np.maximum(sizes, 1)
         means = block.lessons.T @ members * shares
         # The mean of few speakers lies further out by chance; left in, that shuns small dialects.
-        noise = np.square(block.lessons).sum(axis=1).mean() * shares
-        offsets = np.where(sizes > 0, (noise - np.square(means).sum(axis=0)) / 2, -1e9)
+        squares = np.square(means).sum(axis=0)
+        between = (sizes * squares).reshape(self.classes, -1).sum(axis=0)
+        within = (np.square(block.lessons).sum() - between) / max(len(members) - self.classes, 1)
+        offsets = np.where(sizes > 0, (np.tile(within, self.classes) * shares - squares) / 2, -1e9)
         return (block.tests @ means + offsets).reshape(len(block.tests), self.classes, -1)
+
+    def _leanings(self, labellings: np.ndarray) -> np.ndarray:
+        membership = self._membership(labellings)
+        weights = 1 / np.bincount(self.speakers).astype(np.float32)
+        totals = np.zeros(membership.shape[1])
+        for block in self.blocks:
+            members, tested = membership[block.teachers], self.speakers[block.tested]
+            means = block.lessons.T @ members / np.maximum(members.sum(axis=0), 1)
+            totals += (means * (block.tests.T * weights[tested] @ membership[tested])).sum(axis=0)
+        return (totals / np.maximum(membership.sum(axis=0), 1)).reshape(self.classes, -1).mean(0)
 
     def _balanced_accuracies(self, labellings: np.ndarray) -> np.ndarray:
         membership = self._membership(labellings)
@@ -168,10 +172,6 @@ class Probe:
         sizes = membership.sum(axis=0).reshape(self.classes, -1).astype(np.float64)
         own_size = np.take_along_axis(sizes, labellings.T, axis=0)
         return (recalls / own_size).sum(axis=0) / np.count_nonzero(sizes, axis=0)
-
-
-def _log_factorials(counts: np.ndarray) -> float:
-    return sum(math.lgamma(count + 1) for count in counts)
 
 
 def _sums_by(codes: np.ndarray, rows: np.ndarray) -> np.ndarray:

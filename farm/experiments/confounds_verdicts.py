@@ -25,12 +25,12 @@ class Evidence:
 
     figure: Accuracy
     p_value: float
-    shuffled: np.ndarray
+    shuffled: np.ndarray  # the statistic of each permutation
     decidable: bool  # False with so few groups that no result could raise a flag
 
     @classmethod
-    def of(cls, probe: Probe, seed: int) -> "Evidence":
-        p_value, shuffled = probe.permutation_test(seed)
+    def of(cls, probe: Probe, seed: int, *, on_accuracy: bool = False) -> "Evidence":
+        p_value, shuffled = probe.permutation_test(seed, on_accuracy=on_accuracy)
         return cls(measure(probe.table(), seed), p_value, shuffled, probe.least_p < FLAG_LEVEL)
 
     @property
@@ -44,7 +44,7 @@ class Evidence:
 
     @property
     def above_chance(self) -> bool:
-        return self.p_value <= HINT_LEVEL
+        return self.p_value <= HINT_LEVEL and self.figure.balanced_accuracy > self.figure.chance
 
     def __str__(self) -> str:
         return f"{worded(self.figure)}, where chance is {self.figure.chance:.0%}"
