@@ -45,6 +45,8 @@ class Mixture:
         """A mixture with these parameters."""
         if means.ndim != 2 or variances.shape != means.shape or weights.shape != means.shape[:1]:
             raise ValueError("The weights, means and variances of a mixture differ in shape.")
+        if not means.size:
+            raise ValueError("A mixture needs a component and a feature.")
         mixture = cls(len(weights))
         mixture._adopt(weights, means, variances)
         return mixture

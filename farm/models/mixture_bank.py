@@ -35,14 +35,6 @@ def affordable(components: int, frames: int) -> int:
     return max(1, min(components, frames // FRAMES_PER_COMPONENT))
 
 
-def smaller_mixture_note(owner: str) -> str:
-    """Free of counts, so that a run can count equal notes."""
-    return (
-        f"{owner} had too few frames for the components asked for, and got a smaller mixture "
-        f"(one component for every {FRAMES_PER_COMPONENT} frames)"
-    )
-
-
 def fit_cost(frames: float, components: int, width: int) -> float:
     """Rough CPU seconds for EM on so many frames, whether in one mixture or several."""
     return frames * (components + 30) * width * 7e-10
@@ -81,9 +73,14 @@ class MixtureBank:
         return cls([mixture(*numbered) for numbered in enumerate(classes)], scale)
 
     def notes(self, components: int, class_names: Sequence[str]) -> list[str]:
-        """One for each class that got fewer than `components`."""
+        """Names the classes that got fewer than `components`; without counts, so notes repeat."""
         named = zip(class_names, self.mixtures, strict=True)
-        return [smaller_mixture_note(name) for name, own in named if own.components < components]
+        capped = ", ".join(name for name, own in named if own.components < components)
+        note = (
+            f"{capped} had too few frames, and got a smaller mixture than asked for "
+            f"({FRAMES_PER_COMPONENT} frames a component)"
+        )
+        return [note] if capped else []
 
     def score(self, frames: Frames) -> np.ndarray:
         """Each utterance's mean log-likelihood under each class: (utterances, classes)."""

@@ -1,0 +1,143 @@
+"""A classifier on disk: a description in JSON and numeric arrays, neither of which can run code."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from farm import __version__
+from farm.classifier.confidence import Confidence
+from farm.errors import InputError
+from farm.evaluation.fusion import Fusion
+from farm.files import digest, write_atomically
+from farm.models.model import Model, State
+from farm.models.registry import model_class
+
+FORMAT = 1
+DESCRIPTION = "classifier.json"
+_ARRAYS = "classifier-{}.safetensors"
+_FUSIONS = {
+    "weighted": "farm.evaluation.fusion:WeightedFusion",
+    "svm": "farm.evaluation.svm_fusion:SvmFusion",
+}
+_PLAIN_FIELDS = ("dialects", "chosen_words", "band", "least_speech", "measured")
+
+
+def write(
+    folder: Path,
+    *,
+    systems: Sequence[Mapping[str, Model]],
+    fusion: Fusion | None,
+    confidence: Confidence,
+    **plain: Any,
+) -> None:
+    """The arrays go first, under their hash, so a crash leaves the old classifier or the new."""
+    states = {"fusion": fusion.state_} if fusion else {}
+    for number, system in enumerate(systems):
+        states |= {f"{number}.{i}": model.state_ for i, model in enumerate(system.values())}
+    data = safetensors.numpy.save(
+        {
+            f"{owner}/{name}": np.asarray(array, order="C")
+            for owner, state in states.items()
+            for name, array in state.items()
+        }
+    )
+    description = {
+        "format": FORMAT,
+        "written_by": __version__,
+        **plain,
+        "confidence": asdict(confidence),
+        "fusion": fusion.name if fusion else None,
+        "systems": [[_describe(*entry) for entry in system.items()] for system in systems],
+        "arrays": digest(data),
+    }
+    arrays = folder / _ARRAYS.format(description["arrays"])
+    write_atomically(arrays, data)
+    text = json.dumps(description, indent=2, ensure_ascii=False)
+    write_atomically(folder / DESCRIPTION, text.encode())
+    for older in set(folder.glob(_ARRAYS.format("[0-9a-f]" * 32))) - {arrays}:
+        older.unlink()
+
+
+def read(folder: Path) -> dict[str, Any]:
+    """The fields of a `Classifier`."""
+    path = folder / DESCRIPTION
+    if not path.is_file():
+        raise InputError(
+            f"{folder} is not a classifier: there is no {path}. Give the folder that "
+            "`farm train --out` wrote."
+        )
+    try:
+        return _assemble(folder, json.loads(path.read_bytes()))
+    except InputError as error:
+        raise InputError(f"{folder}: {error}") from None
+    except (ValueError, LookupError, TypeError, SafetensorError) as error:
+        raise InputError(
+            f"{path} is damaged ({type(error).__name__}: {error}). Copy the folder again."
+        ) from None
+
+
+def _assemble(folder: Path, description: Mapping[str, Any]) -> dict[str, Any]:
+    if description["format"] != FORMAT:
+        raise InputError(
+            f"the classifier has format {description['format']}, and this version reads format "
+            f"{FORMAT}. Use Dialect Farm {description['written_by']}, or train it again."
+        )
+    path = folder / Path(_ARRAYS.format(description["arrays"])).name
+    data = path.read_bytes() if path.is_file() else b""
+    if digest(data) != description["arrays"]:
+        raise InputError(f"{path.name} is missing or damaged. Copy the whole folder again.")
+    states: dict[str, State] = {}
+    for key, array in safetensors.numpy.load(data).items():
+        owner, _, name = key.partition("/")
+        states.setdefault(owner, {})[name] = array
+    fusion = None
+    if description["fusion"]:
+        fusion = resolve_name(_FUSIONS[description["fusion"]])()
+        fusion.state_ = states["fusion"]
+    systems = [
+        {entry["word"]: _restore(entry, states[f"{number}.{i}"]) for i, entry in enumerate(system)}
+        for number, system in enumerate(description["systems"])
+    ]
+    return {name: description[name] for name in _PLAIN_FIELDS} | {
+        "systems": systems,
+        "fusion": fusion,
+        "confidence": Confidence(**description["confidence"]),
+    }
+
+
+def _describe(word: str, model: Model) -> dict[str, Any]:
+    return {
+        "word": word,
+        "model": model.name,
+        "version": model.version,
+        "settings": {"band": model.band, "seed": model.seed, **model.settings()},
+        "features": [
+            {"name": type(extractor).__name__, **asdict(extractor), "key": extractor.key()}
+            for extractor in model.extractors()
+        ],
+    }
+
+
+def _restore(entry: Mapping[str, Any], state: State) -> Model:
+    kind = model_class(entry["model"])
+    if entry["version"] != kind.version:
+        raise InputError(
+            f"its {kind.name} model has version {entry['version']}, and this is version "
+            f"{kind.version}. Use the Dialect Farm that {DESCRIPTION} names, or train it again."
+        )
+    model = kind(**entry["settings"])
+    for saved, extractor in zip(entry["features"], model.extractors(), strict=True):
+        if saved["key"] != extractor.key():
+            raise InputError(
+                f"its {saved['name']} features would differ here from those it was trained on. Use "
+                f"the Dialect Farm and any checkpoint that {DESCRIPTION} names, or train it again."
+            )
+    model.state_, model.notes_ = state, []
+    return model

@@ -1,0 +1,58 @@
+"""`farm predict`."""
+
+import argparse
+import sys
+
+from farm.commands.corpus_options import add_column_option, positive_integer
+
+_MOST_REASONS = 5
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="the folder that `farm train` wrote")
+    parser.add_argument(
+        "sources", metavar="AUDIO_OR_MANIFEST", nargs="+", help="a manifest needs only `path`"
+    )
+    parser.add_argument(
+        "--by",
+        choices=["utterance", "speaker"],
+        default="utterance",
+        help="answer for each utterance (default), or for all of a speaker's together",
+    )
+    parser.add_argument(
+        "--word",
+        help="the word said, where no manifest gives it (default: the one in the file's name)",
+    )
+    parser.add_argument(
+        "--speaker", metavar="NAME", help="who speaks in the audio files (default: one each)"
+    )
+    add_column_option(parser)
+    parser.add_argument(
+        "--channel", type=positive_integer, metavar="N", help="from 1 (default: the mean of all)"
+    )
+    parser.add_argument(
+        "--skip-bad", action="store_true", help="give unreadable audio a reason, and go on"
+    )
+
+
+def run(options: argparse.Namespace) -> None:
+    from farm.classifier.classifier import Classifier
+    from farm.corpus.labels import counted
+    from farm.tables import csv_text
+
+    classifier = Classifier.load(options.model)
+    if classifier.measured.get("synthetic"):
+        print("This classifier was trained on SYNTHETIC speech.", file=sys.stderr)
+    answers = classifier.predict(
+        options.sources,
+        by=options.by,
+        word=options.word,
+        speaker=options.speaker,
+        columns=dict(options.column),
+        channel=options.channel,
+        skip_bad=options.skip_bad,
+    )
+    print(csv_text(answers.round(6)), end="", flush=True)
+    reasons = answers["reason"][answers["reason"] != ""].value_counts()
+    for reason, count in reasons.head(_MOST_REASONS).items():
+        print(f"No dialect for {counted(count, 'row')}: {reason}.", file=sys.stderr)
