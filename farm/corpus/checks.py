@@ -24,7 +24,7 @@ def sound_rows(
     rows = rows.assign(file=relabel(rows["path"], files))
     missing = f"no such file (paths start from {folder.absolute()})"
     rows = findings.reject(rows, first_reason(rows.index, (rows["file"] == "", missing)))
-    rows = rows.join(inspect_audio(rows, channel))
+    rows = rows.join(inspect_audio(rows, channel, cached=labelled))
     rows = findings.reject(rows, rows["fault"])
     rows = findings.reject(rows, _times_outside(rows))
     rows = rows.assign(end=rows["end"].clip(upper=rows["file_seconds"]))

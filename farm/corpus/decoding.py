@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import chain
 from typing import BinaryIO
 
 import numpy as np
@@ -169,20 +168,36 @@ def _with_ffmpeg(stream: BinaryIO, stack: ExitStack) -> Recording:
             "unreadable: it is damaged, or not audio of a known kind. Export it as WAV or FLAC"
         ) from None
     seconds = float((audio.duration or 0) * (audio.time_base or 0))
-    if codec.startswith("aac/") or (codec.startswith("mp3/") and not audio.start_time):
-        seconds = 0.0  # no header states the length, and FFmpeg's is a guess from the bit rate
+    # FFmpeg may guess a bare stream's length from its size, so only missing bytes prove anything.
+    is_bare = container.format.name in ("mp3", "aac", "amr")
+    may_be_short = not is_bare or seconds * (audio.bit_rate or 0) / 8 > container.size
+
+    def decoded() -> Iterator[av.AudioFrame | None]:
+        """Tags and padding may lie before and after the audio, but not within it."""
+        begun, failure = False, None
+        for packet in container.demux(audio):
+            try:
+                found = packet.decode()
+            except av.InvalidDataError as error:
+                failure = error if begun else None
+                continue
+            if found and failure:
+                raise failure
+            begun = begun or bool(found)
+            yield from found
+        yield None
 
     def blocks() -> Iterator[np.ndarray]:
         to_float = av.AudioResampler("fltp", frame_size=BLOCK // 8)
         frames = 0
         try:
-            for frame in chain(container.decode(audio), [None]):
+            for frame in decoded():
                 for block in to_float.resample(frame):
                     frames += block.samples
                     yield block.to_ndarray().T
         except (av.FFmpegError, ValueError):
             raise _cut_short(f"decoding failed after {frames / rate:.2f} s") from None
-        if frames + 4096 < seconds * rate:  # the stated length may count the encoder's padding
+        if may_be_short and frames + 4096 < seconds * rate:  # an encoder's padding may count
             raise _cut_short(f"{frames / rate:.2f} of {seconds:.2f} s")
 
     return Recording(rate, channels, codec, seconds, blocks())

@@ -39,7 +39,7 @@ class Facts(NamedTuple):
     level: float = 0.0
 
 
-def inspect_audio(rows: pd.DataFrame, channel: int) -> pd.DataFrame:
+def inspect_audio(rows: pd.DataFrame, channel: int, *, cached: bool) -> pd.DataFrame:
     """`Facts` for rows of `file`, `start` and `end`, under the same index."""
     ordered = rows[["file", "start", "end"]].sort_values(["file", "start", "end"])
     files = _spans_by_file(ordered)
@@ -51,7 +51,7 @@ def inspect_audio(rows: pd.DataFrame, channel: int) -> pd.DataFrame:
     pool = ThreadPoolExecutor(threads)
     try:
         while batch := list(islice(files, _FILES_A_ROUND)):
-            parts.append(pd.DataFrame(_inspect_round(batch, channel, pool, progress)))
+            parts.append(pd.DataFrame(_inspect_round(batch, channel, cached, pool, progress)))
     finally:
         pool.shutdown(cancel_futures=True)
         progress.close()
@@ -80,7 +80,11 @@ def _spans_by_file(ordered: pd.DataFrame) -> Iterator[tuple[str, list[Span]]]:
 
 
 def _inspect_round(
-    batch: list[tuple[str, list[Span]]], channel: int, pool: ThreadPoolExecutor, progress: tqdm
+    batch: list[tuple[str, list[Span]]],
+    channel: int,
+    cached: bool,
+    pool: ThreadPoolExecutor,
+    progress: tqdm,
 ) -> list[Facts]:
     # Handing a thread one small file costs more than hashing it.
     size = max(len(batch) // 32, 1)
@@ -91,7 +95,7 @@ def _inspect_round(
         hashlib.sha256(f"{value} {channel} {spans}".encode()).hexdigest()[:32]
         for value, (_, spans) in zip(checksums, batch, strict=True)
     ]
-    found = _recall(keys)
+    found = _recall(keys) if cached else {}
     missing = [index for index, key in enumerate(keys) if key not in found]
     progress.update(sum(len(facts) for facts in found.values()))
     fresh = {}
@@ -101,8 +105,8 @@ def _inspect_round(
     ):
         fresh.update(group)
         progress.update(sum(len(facts) for facts in group.values()))
-    # A fault may pass, as a lack of rights does, so it is never remembered.
-    _remember({key: facts for key, facts in fresh.items() if facts[0].checksum})
+    if cached:  # a fault may pass, as a lack of rights does, so it is never remembered
+        _remember({key: facts for key, facts in fresh.items() if facts[0].checksum})
     found.update(fresh)
     return [facts for key in keys for facts in found[key]]
 

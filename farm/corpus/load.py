@@ -1,6 +1,7 @@
 """From a manifest, or bare audio files, to a checked `Corpus`."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -31,12 +32,15 @@ def load_corpus(
 
     `columns` maps our column names to the manifest's. `channel` counts from 1; without it,
     channels are averaged. With `labelled=False`, for prediction, only `path` is needed, no word
-    is too long, and silent rows go to `left_out` without stopping the rest.
+    is too long, silent rows go to `left_out` without stopping the rest, and nothing is cached.
     """
     corpus, problems = examine_corpus(
         manifest, columns=columns, dialects=dialects, channel=channel, labelled=labelled
     )
     stop_on_problems(corpus.source, problems, skip_bad)
+    if problems:
+        passed = f"--skip-bad passed over {counted(len(problems), 'problem')}, first this: "
+        return replace(corpus, notices=(*corpus.notices, passed + problems[0].text))
     return corpus
 
 

@@ -13,6 +13,7 @@ SPEAKER_ID_ADVICE = (
     "--speaker-id '{{{column}}}-{{speaker}}'` does"
 )
 
+_FORMULA_ERROR = r"#(N/A|NV|N/B|DIV/0!|[A-ZÄÖ]+[!?])"
 _OUR_COLUMNS = (*Facts._fields, "row", "file", "channel", "piece")
 
 
@@ -33,6 +34,11 @@ def tidy_labels(rows: pd.DataFrame, findings: Findings) -> pd.DataFrame:
     for name in ("speaker", "dialect", "word", "site", "fold"):
         if name in rows:
             rows[name], merged = merge_spellings(rows[name])
+            if (failed := rows[name].str.fullmatch(_FORMULA_ERROR)).any():
+                findings.refuse(
+                    f"The {name} of {listing(sorted(set(rows['path'][failed])))} is "
+                    f"{rows[name][failed].iloc[0]}, a spreadsheet's error. Correct or clear it."
+                )
             if merged:
                 pairs = [f"{old!r} as {new!r}" for old, new in merged.items()]
                 findings.notices.append(f"Read the {name} {listing(pairs)}.")

@@ -4,7 +4,9 @@ import csv
 import io
 import re
 import warnings
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,7 @@ from farm.tables import unguard
 Rows = Iterator[tuple[int, list[str]]]  # each row's number in its file, and its cells
 
 _ROWS_ABOVE_HEADER = 50
+_COMMON_VOICE = re.compile(r"^ *client[_ ]id *\t|\t *client[_ ]id *(\t|$)", re.I | re.M)
 
 
 def read_text(path: Path) -> str:
@@ -75,8 +78,9 @@ def read_table(
                     found[name] = header
                     break
                 tried.append([cell for cell in header if cell])
-        except InputError:  # quotation marks make no sense under the wrong separator
-            continue
+        except InputError:
+            if is_workbook:  # in text, the cause may be that this is the wrong separator
+                raise
     if not found:
         header = min(tried, key=lambda cells: (len(lacking(cells)), -len(cells)))
         raise _no_header(path, header, lacking(header))
@@ -165,7 +169,7 @@ def _delimited(path: Path) -> dict[str, Rows]:
 
 def _split(path: Path, text: str, delimiter: str) -> Rows:
     # Common Voice quotes nothing, so a quotation mark there is part of the sentence.
-    is_common_voice = text.startswith("client_id\t")
+    is_common_voice = delimiter == "\t" and bool(_COMMON_VOICE.search(text, 0, 10_000))
     reader = csv.reader(
         (line.group() for line in re.finditer(r".*\n|.+", text)),
         delimiter=delimiter,
@@ -194,22 +198,28 @@ def _swallows_rows(cells: list[str], delimiter: str) -> bool:
 def _sheets(path: Path) -> dict[str, Rows]:
     import openpyxl
 
+    if not path.is_file():
+        raise InputError(f"{path}: no such file.")
+
+    def rows(sheet: Any) -> Rows:
+        sheet.reset_dimensions()  # some programs state them wrongly, which would hide rows
+        with _workbook_errors(path):
+            yield from enumerate(map(_shown, sheet.iter_rows()), 1)
+
+    data = io.BytesIO(path.read_bytes())
+    with _workbook_errors(path), warnings.catch_warnings(action="ignore"):  # about styles
+        book = openpyxl.load_workbook(data, read_only=True, data_only=True)
+    return {sheet.title: rows(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+
+
+@contextmanager
+def _workbook_errors(path: Path) -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore"):  # about styles, which we do not read
-            book = openpyxl.load_workbook(
-                io.BytesIO(path.read_bytes()), read_only=True, data_only=True
-            )
-    except (BadZipFile, KeyError, SyntaxError, OSError) as error:
+        yield
+    except (BadZipFile, zlib.error, LookupError, SyntaxError, ValueError, OSError) as error:
         raise InputError(
             f"{path} cannot be read as a workbook ({error}). Save it again as .xlsx or CSV."
         ) from None
-    for sheet in book.worksheets:
-        sheet.reset_dimensions()  # some programs state them wrongly, which would hide rows
-    return {
-        sheet.title: enumerate(map(_shown, sheet.iter_rows()), 1)
-        for sheet in book.worksheets
-        if sheet.sheet_state == "visible"
-    }
 
 
 def _shown(cells: Iterable[Any]) -> list[str]:

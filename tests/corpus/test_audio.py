@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -71,6 +73,26 @@ def test_a_file_cut_short_is_found(tmp_path, suffix, rate, options):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(InputError, match="cut short"):
         load_files([path])
+
+
+def test_a_tag_after_an_mp3_is_no_damage(tmp_path):
+    path = write_audio(tmp_path / "a.mp3", tone(443, 1, 16_000))
+    (clean,) = read_utterances(load_files([path]).utterances)
+    path.write_bytes(path.read_bytes() + b"LYRICSBEGIN" + b"la " * 300 + b"TAG" + bytes(125))
+    (tagged,) = read_utterances(load_files([path]).utterances)
+    assert np.array_equal(tagged[: len(clean)], clean)
+
+
+def test_two_processes_fill_one_cache(tmp_path, opened):
+    paths = []
+    for n in range(20):
+        rows = [[write_audio(tmp_path / f"{n}{d}.wav", noise([n, d])), d, d] for d in (0, 1)]
+        paths.append(write_rows(tmp_path / f"{n}.csv", [["path", "speaker", "dialect"], *rows]))
+    script = "import sys, farm.corpus.load as l; [l.load_corpus(p) for p in sys.argv[1:]]"
+    both = [subprocess.Popen([sys.executable, "-c", script, *p]) for p in (paths[:13], paths[7:])]
+    assert [process.wait() for process in both] == [0, 0]
+    assert all(len(load_corpus(path).utterances) == 2 for path in paths)
+    assert not opened
 
 
 def test_a_wav_written_to_a_pipe_is_whole(tmp_path):
@@ -169,11 +191,11 @@ def test_a_damaged_cache_is_rebuilt(tmp_path, opened, damage):
 
 
 def test_a_changed_file_is_never_served_stale(tmp_path):
-    path = write_audio(tmp_path / "a.wav", noise(0))
-    before, stamp = load_files([path]), path.stat()
-    write_audio(path, noise(1))
+    manifest, path = write_rows(tmp_path / "m.csv", small_corpus(tmp_path)), tmp_path / "ljud/7.wav"
+    before, stamp = load_corpus(manifest), path.stat()
+    write_audio(path, noise(99, 1))
     os.utime(path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
-    assert load_files([path]).hash != before.hash
+    assert load_corpus(manifest).hash != before.hash
     with pytest.raises(InputError, match="has changed"):
         read_utterances(before.utterances)
 

@@ -58,6 +58,7 @@ def test_skip_bad_lists_what_it_left_out_and_keeps_the_speakers(load, rows, bad_
     assert corpus.hash == load(rows).hash
     assert corpus.left_out["row"].tolist() == list(range(14, 28))
     assert "b4" in corpus.speakers.index
+    assert "14 problems" in corpus.notices[-1]
 
 
 def test_skip_bad_never_settles_who_a_speaker_is(tmp_path, load, rows):
@@ -101,6 +102,12 @@ def test_rules_drop_and_list_without_stopping(tmp_path, load, rows):
     assert len(load(rows + too_long, skip_bad=True).utterances) == 12
 
 
+def test_a_failed_lookup_is_no_class(load, rows):
+    rows[1][2] = rows[2][2] = "#N/A"
+    with pytest.raises(InputError, match=r"007\.wav is #N/A, a spreadsheet's error"):
+        load(rows)
+
+
 def test_dialects_choose_a_subset(load, rows):
     rows.append(["gone.wav", "c", "other"])
     assert load(rows, dialects=["na", "SKÅNE"]).dialects == ("NA", "Skåne")
@@ -134,6 +141,7 @@ def test_for_prediction_silence_stops_nothing(tmp_path, load):
         [3, "a.wav", 0, 0.01, "a.wav", "under 25 ms"],
     ]
     assert load(table[:2], labelled=False).utterances.empty
+    assert not (tmp_path / "farm-home").exists()
 
 
 def test_check_shows_the_corpus_and_all_problems(tmp_path, capsys, rows, bad_rows):

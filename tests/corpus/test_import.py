@@ -1,8 +1,12 @@
 import shutil
+import subprocess
+import sys
 import unicodedata
 
+import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 from pympi.Elan import Eaf
 
 from farm.commands import main
@@ -240,9 +244,6 @@ def test_public_common_voice_tables(run, test_data, name, count):
 @pytest.fixture
 def rebuilt(tmp_path, run, test_data):
     """dutch-words as one recording and TextGrid a speaker, and a spreadsheet. Both manifests."""
-    import numpy as np
-    import soundfile
-
     original = test_data / "corpora/dutch-words/manifest.csv"
     table = pd.read_csv(original, dtype=str, na_filter=False)
     for speaker, rows in table.groupby("speaker"):
@@ -264,3 +265,18 @@ def test_dutch_words_rebuilt_is_the_same_corpus(rebuilt):
     original, imported = map(load_corpus, rebuilt)
     assert len(imported.utterances) == 1060
     assert imported.hash == original.hash
+
+
+@pytest.mark.slow
+def test_dutch_words_rebuilt_gives_the_same_predictions(rebuilt, tmp_path, monkeypatch):
+    setting = ["components=8", "cepstra=10", "delta_window=3", "delta_shift=6", "delta_blocks=2"]
+    options = ["--model", "gmm", "--workers", "0", *(f"--set={axis}" for axis in setting)]
+    predictions = []
+    for name, manifest in zip("ab", rebuilt, strict=True):
+        monkeypatch.setenv("FARM_HOME", str(tmp_path / f"home-{name}"))  # so that no fit is shared
+        command = [sys.executable, "-m", "farm.calibrate", "--corpus", manifest, "--out", name]
+        subprocess.run([*command, *options], check=True)
+        table = pd.read_csv(tmp_path / name / "predictions.csv")
+        predictions.append(table.drop(columns=["path", "start", "end"]))
+    assert len(predictions[0]) == 4 * 106
+    pd.testing.assert_frame_equal(*predictions, check_exact=True)
