@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from farm.commands import COMMANDS, parse
+from farm.commands.job_file import read_job
 from farm.errors import InputError, RunError
 
 if TYPE_CHECKING:
@@ -64,18 +66,22 @@ def run(options: argparse.Namespace) -> None:
 
 def _read_job(options: argparse.Namespace) -> tuple[str, str, str, list[str], str | None]:
     """The arguments of `Head.submit`. A faulty job file is refused here, before any cost."""
-    import yaml
-
     from farm.runtime.remote import s3_key
 
+    settings = read_job(options.file)
+    command = settings["command"]
+    if command not in COMMANDS:
+        raise InputError(f"{options.file}: `{command}` is not one of {', '.join(COMMANDS)}.")
+    parse([command, "--job", str(options.file), "--out", "."])
     text = options.file.read_text(encoding="utf-8-sig")
-    settings = yaml.safe_load(text)
     corpus = options.corpus or settings.get("corpus") or os.environ.get("FARM_CORPUS")
+    if not corpus:
+        _say("No corpus was given, so this runs on the SYNTHETIC demo corpus.")
     out = options.out or settings.get("out")
     options.out = None if s3_key(out) else out
     stem = re.sub(r"\W+", "-", options.file.stem, flags=re.ASCII).strip("-") or "job"
     arguments = [f"--corpus={corpus}"] if corpus else []
-    return stem, settings["command"], text, arguments, out if s3_key(out) else None
+    return stem, command, text, arguments, out if s3_key(out) else None
 
 
 def _follow(head: "Head", name: str, options: argparse.Namespace) -> None:

@@ -1,6 +1,5 @@
 """Finished runs side by side, read from their folders."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ import pandas as pd
 
 from farm.errors import InputError
 from farm.evaluation.paired import accuracy, holm, paired_difference
-from farm.reporting.publish import RESULT_FORMAT
+from farm.evaluation.run_folder import read_result
 from farm.tables import read_csv
 
 COLUMNS = ["figure", "run", "against", "word", "value", "low", "high", "p", "p_holm", "groups"]
@@ -114,13 +113,10 @@ def _obstacle(first: Run, second: Run) -> str | None:
 
 def _read_run(folder: Path) -> Run:
     folder = folder.parent if folder.is_file() else folder
-    for name in ("result.json", "predictions.csv"):
-        if not (folder / name).is_file():
-            raise InputError(f"{folder} has no {name}. Give the --out folder of an experiment.")
+    result = read_result(folder)
+    if "accuracy" not in result or not (folder / "predictions.csv").is_file():
+        raise InputError(f"{folder} has no held-out predictions to compare. Leave it out.")
     try:
-        result = json.loads((folder / "result.json").read_bytes())
-        if result["format"] != RESULT_FORMAT:
-            raise InputError(f"its format is {result['format']}, not {RESULT_FORMAT}")
         decisions = read_csv(folder / "predictions.csv")
         if missing := {"speaker", "dialect", "predicted"} - set(decisions):
             raise InputError(f"predictions.csv lacks {', '.join(sorted(missing))}")

@@ -11,6 +11,7 @@ from farm.reporting.text import (
     percent,
     printable,
     with_interval,
+    wrapped,
 )
 
 METHOD = (
@@ -28,8 +29,8 @@ LATEX = str.maketrans(
 
 
 def as_text(comparison: Comparison) -> str:
-    blocks = [f"{table.title}\n{aligned(table)}" for table in _tables(comparison)]
-    blocks += [printable(f"Note: {note}") for note in comparison.notes]
+    blocks = [f"{wrapped(table.title)}\n{aligned(table)}" for table in _tables(comparison)]
+    blocks += [wrapped(printable(f"Note: {note}")) for note in comparison.notes]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -94,7 +95,7 @@ def _differences(comparison: Comparison) -> pd.DataFrame:
             "Run": row["run"],
             "Against": row["against"],
             "Word": row["word"] or "(all)",
-            "Difference": "{:+.1f} ({:+.1f} to {:+.1f})".format(
+            "Difference": "{:+z.1f} ({:+z.1f} to {:+z.1f})".format(
                 *(100 * row[name] for name in ("value", "low", "high"))
             ),
             "Groups": row["groups"],

@@ -10,6 +10,7 @@ from typing import Any
 
 from farm import __version__
 from farm.evaluation.outcome import Outcome
+from farm.evaluation.run_folder import RESULT_FORMAT
 from farm.files import write_atomically
 from farm.reporting import courier, outbox
 from farm.reporting.record import record
@@ -17,7 +18,6 @@ from farm.reporting.report import write_report
 from farm.reporting.text import closing_text, json_bytes, safe_name
 from farm.tables import write_csv
 
-RESULT_FORMAT = 1
 PACKAGES = (
     *("numpy", "scipy", "pandas", "numba", "scikit-learn", "soundfile", "soxr", "av"),
     *("ray", "mlflow", "tensorflow", "keras", "torch", "transformers"),

@@ -1,6 +1,5 @@
 """A saved classifier as an MLflow model, which `mlflow models serve` serves."""
 
-import tempfile
 from pathlib import Path
 
 import mlflow
@@ -35,5 +34,11 @@ def log_classifier(client: MlflowClient, run_id: str, folder: Path) -> None:
             python_model=str(Path(__file__).with_name("served_model.py")),  # code, not a pickle
             artifacts={NAME: str(folder)},
             signature=_SIGNATURE,
-            pip_requirements=[f"dialect-farm=={__version__}"],
+            pip_requirements=[_requirement(folder)],
         )
+
+
+def _requirement(folder: Path) -> str:
+    systems = json.loads((folder / "classifier.json").read_bytes())["systems"]
+    has_encoder = any(entry["model"] == "encoder" for system in systems for entry in system)
+    return f"dialect-farm{'[encoder]' * has_encoder}=={__version__}"

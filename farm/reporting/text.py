@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from pathlib import PurePath
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 from farm.evaluation.outcome import Outcome, Table
 from farm.files import digest
 
+WIDTH = 100
 SYNTHETIC = "Synthetic corpus: these figures say nothing about real dialects."
 
 
@@ -106,6 +108,11 @@ def aligned(table: Table) -> str:
     )
 
 
+def wrapped(text: str) -> str:
+    options: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+    return textwrap.fill(text, WIDTH, subsequent_indent="  ", **options)
+
+
 def printable(text: str) -> str:
     """Without control characters, which would steer a terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
@@ -114,12 +121,23 @@ def printable(text: str) -> str:
 def closing_text(outcome: Outcome) -> str:
     blocks = [[titled(outcome)]]
     if outcome.figures:
-        table = figures_table(outcome)
-        blocks.append([aligned(table), table.title])
+        blocks.append(_narrow_figures(figures_table(outcome)))
     notes = [*outcome.notes, SYNTHETIC] if outcome.synthetic else outcome.notes
-    blocks += [outcome.lines, [f"Note: {note}" for note in notes]]
+    blocks += [outcome.lines, [wrapped(f"Note: {note}") for note in notes]]
     text = "\n\n".join("\n".join(block) for block in blocks if block)
     return "\n".join(map(printable, text.split("\n")))
+
+
+def _narrow_figures(table: Table) -> list[str]:
+    """The figures within a terminal's width: short headings, and long labels on several lines."""
+    cells = table.cells.rename(columns={"Largest class": "Largest", "Decisions": "n"}).astype(str)
+    label, *others = cells.columns
+    room = WIDTH - 2 - max(map(len, aligned(Table("", cells[others])).split("\n")))
+    cells[label] = [textwrap.wrap(text, room) for text in cells[label]]
+    cells = cells.explode(label)
+    cells.loc[cells.index.duplicated(keep="last"), others] = ""
+    legend = "Largest: the largest class. n: decisions."
+    return [aligned(Table("", cells)), f"{table.title} {legend}"]
 
 
 def _cell_text(value: Any) -> str:

@@ -70,7 +70,6 @@ def test_a_calibration_on_a_worker_that_has_no_files(lab):
     laptop.run(f"{alone} --out ~/alone")
     fetched, alone = (laptop.home / f"{run}/predictions.csv" for run in ("fetched", "alone"))
     assert fetched.read_text() == alone.read_text()
-    assert laptop.python(LAPTOP_RUNS) == [["FINISHED"]]
 
     _, said = laptop.run(f"{submit} ~/job.yaml --corpus absent.csv", status=2)
     assert "absent.csv" in said

@@ -118,7 +118,7 @@ def test_other_corpora_are_shown_but_not_tested(finished, capsys):
 
 def test_bad_folders_are_named(finished, tmp_path, capsys):
     assert main(["compare", str(tmp_path / "absent")]) == 2
-    assert "absent has no result.json" in capsys.readouterr().err
+    assert "absent holds no result.json" in capsys.readouterr().err
     run = finished("a", "gmm", decisions(0.9, 0))
     predictions = tmp_path / "a/predictions.csv"
     predictions.write_bytes(predictions.read_bytes()[:300])

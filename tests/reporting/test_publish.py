@@ -14,6 +14,7 @@ from farm.evaluation.outcome import Confusion
 from farm.reporting import charts, courier
 from farm.reporting.publish import publish
 from farm.reporting.report import square, write_report
+from farm.reporting.text import closing_text
 from farm.tables import read_csv
 from tests.reporting.outcomes import AWKWARD, rich, small
 
@@ -66,6 +67,13 @@ def test_awkward_labels_stay_text_and_synthetic_is_said(tmp_path, capsys):
     assert list(out.parent.iterdir()) == [out]
     assert len(list(out.glob("*.csv"))) == len(AWKWARD) + 1
     assert read_csv(out / "predictions.csv").dialect.tolist() == AWKWARD
+
+
+def test_long_labels_keep_the_table_narrow():
+    outcome = small()
+    outcome.figures["A way that reuses test speakers " * 2] = outcome.figures["Speakers"]
+    assert max(map(len, closing_text(outcome).splitlines())) <= 100
+    assert closing_text(outcome).count("reuses") == 2
 
 
 def test_an_outcome_without_figures(tmp_path):
