@@ -170,7 +170,7 @@ def _with_ffmpeg(stream: BinaryIO, stack: ExitStack) -> Recording:
     seconds = float((audio.duration or 0) * (audio.time_base or 0))
     # FFmpeg may guess a bare stream's length from its size, so only missing bytes prove anything.
     is_bare = container.format.name in ("mp3", "aac", "amr")
-    may_be_short = not is_bare or seconds * (audio.bit_rate or 0) / 8 > container.size
+    may_be_short = not is_bare or seconds * (audio.bit_rate or 0) / 8 > (container.size or 0)
 
     def decoded() -> Iterator[av.AudioFrame | None]:
         """Tags and padding may lie before and after the audio, but not within it."""

@@ -98,9 +98,14 @@ def _inspect_round(
     found = _recall(keys) if cached else {}
     missing = [index for index, key in enumerate(keys) if key not in found]
     progress.update(sum(len(facts) for facts in found.values()))
+
+    def inspect(index: int) -> list[Facts]:
+        file, spans = batch[index]
+        return _inspect_file(file, spans, channel, checksums[index])
+
     fresh = {}
     for group in pool.map(
-        lambda indices: {keys[i]: _inspect_file(*batch[i], channel, checksums[i]) for i in indices},
+        lambda indices: {keys[i]: inspect(i) for i in indices},
         [missing[first : first + size] for first in range(0, len(missing), size)],
     ):
         fresh.update(group)

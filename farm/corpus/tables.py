@@ -64,8 +64,7 @@ def read_table(
         wanted = {used.get(name) or name for name in required} | set(used.values())
         return sorted(wanted - {"", *header})
 
-    if ignored := [name for name in required if mapping.get(name) == ""]:
-        raise InputError(f"--column {ignored[0]}= ignores a column that is needed. Name one.")
+    _refuse_ignoring(required, mapping)
     is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
     readings = _sheets(path) if is_workbook else _delimited(path)
     found: dict[str, list[str]] = {}
@@ -100,10 +99,16 @@ def map_columns(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame
         for ours, name in _keyed(columns).items()
         if ours != name and (name in table or not name)
     }
+    _refuse_ignoring(["path"], mapping)
     chosen = {ours: table[name] for ours, name in mapping.items() if name}
     displaced = {ours: f"manifest_{ours}" for ours in mapping if ours in table}
     kept = table.drop(columns=list(displaced.values()), errors="ignore")
     return kept.rename(columns=displaced).assign(**chosen)
+
+
+def _refuse_ignoring(required: Sequence[str], mapping: Mapping[str, str]) -> None:
+    if ignored := [name for name in required if mapping.get(name) == ""]:
+        raise InputError(f"--column {ignored[0]}= ignores a column that is needed. Name one.")
 
 
 def _keyed(columns: Mapping[str, str]) -> dict[str, str]:

@@ -32,7 +32,8 @@ def read_swedia(files: Sequence[Path], request: Request, findings: Findings) -> 
     sites = {person["site"] for person in people.values() if person and not person["dialect"]}
     findings.name("Sites in no region, which --regions or --speakers can give one", sorted(sites))
 
-    rows, unclosed, outside, alone, whole = [], [], [], [], []
+    rows: list[dict[str, object]] = []
+    unclosed, outside, alone, whole = [], [], [], []
     spontaneous = {path for path in files if _is_spontaneous(path, request)}
     for is_speech in (False, True):
         part = [path for path in files if (path in spontaneous) == is_speech]
@@ -41,8 +42,11 @@ def read_swedia(files: Sequence[Path], request: Request, findings: Findings) -> 
         for recording in named:
             person = {"path": str(recording), **people[recording]}
             if recording not in pairs:
-                (whole if is_speech else alone).append(recording)
-                rows += [{**person, "word": ""}] * is_speech
+                if is_speech:
+                    whole.append(recording)
+                    rows.append({**person, "word": ""})
+                else:
+                    alone.append(recording)
                 continue
             words, open_lines = parse_labels(read_text(pairs[recording]))
             unclosed += [f"{pairs[recording]} line {line}" for line in open_lines]
