@@ -11,18 +11,23 @@ from farm.evaluation.fusion import WeightedFusion
 from farm.evaluation.metrics import balanced_weights, merit
 from farm.evaluation.scores import ScoreTable
 
-COSTS = (0.3, 1.0, 3.0, 10.0, 30.0)  # C
-GAMMAS = (0.01, 0.03, 0.1, 0.3, 1.0)  # for inputs whose mean squared norm is 1
-MOST_ROWS = 2000  # an SVM's cost grows with the square of its rows
-_BLOCK = 1024  # rows scored together
+COSTS = (0.3, 3.0)  # C
+GAMMAS = (0.01, 0.03, 0.1)  # the evidence has a total variance of 1
+SEPARATIONS = (0.0, 1.0)  # how far apart dialects lie in the kernel; at 0 all share one rule
+# An SVM's cost grows with the square of its examples.
+MOST_ROWS = 500
+MOST_RIVALS = 5
+_BLOCK = 256  # rows scored together
 
 Machine = dict[str, np.ndarray]
 
 
 class SvmFusion(WeightedFusion):
-    """An RBF SVM on the weighted log probabilities.
+    """An RBF SVM that judges a claim, "this is dialect d", by each system's weighted evidence.
 
-    C and gamma are chosen by holding out, in turn, each of the folds that made the inner tables.
+    All dialects' claims train one SVM. An SVM for each pair of dialects has to learn from its few
+    speakers even that a high score speaks for a dialect, and does worse than no fusion.
+    Its settings are chosen by holding out, in turn, each of the folds that made the inner tables.
     """
 
     name = "svm"
@@ -32,67 +37,87 @@ class SvmFusion(WeightedFusion):
         super().fit(inner)
         rows = _spread_rows(inner[0])
         table = inner[0].take(rows)
-        points = self._points([t.scores[rows] for t in inner], [t.kind for t in inner])
-        spread = points.var(axis=0).sum() or 1.0
+        evidence = self._evidence([t.scores[rows] for t in inner], [t.kind for t in inner])
+        spread = np.sqrt(evidence.var(axis=(0, 1)).sum()) or 1.0
+        evidence /= spread
 
-        def held_out_merit(setting: tuple[float, float]) -> tuple[float, float]:
-            scores = np.empty(table.scores.shape)
+        def held_out(setting: tuple[float, float, float]) -> ScoreTable:
+            scores = np.zeros(table.scores.shape)
             for fold in np.unique(table.folds):
-                held = table.folds == fold
-                machine = train_machine(points[~held], table.take(~held), *setting)
-                scores[held] = machine_scores(machine, points[held])
-            return merit(replace(table, scores=scores))
+                if not (held := table.folds == fold).all():
+                    machine = train_machine(evidence[~held], table.take(~held), *setting)
+                    scores[held] = machine_scores(machine, evidence[held])
+            return replace(table, scores=scores)
 
-        best = max(itertools.product(COSTS, np.divide(GAMMAS, spread)), key=held_out_merit)
-        self.state_ |= train_machine(points, table, *best)
+        grid = itertools.product(COSTS, GAMMAS, SEPARATIONS)
+        stiffest_first = sorted(grid, key=lambda setting: (setting[2], setting[0] * setting[1]))
+        best = stiffest_first[_first_as_good([*map(held_out, stiffest_first)])]
+        self.state_ |= {"spread": np.array([spread]), **train_machine(evidence, table, *best)}
         return self
 
     def apply(self, scores: Sequence[np.ndarray], kinds: Sequence[str]) -> np.ndarray:
-        return machine_scores(self.state_, self._points(scores, kinds))
+        return machine_scores(self.state_, self._evidence(scores, kinds) / self.state_["spread"])
 
-    def _points(self, scores: Sequence[np.ndarray], kinds: Sequence[str]) -> np.ndarray:
-        fused = super().apply(scores, kinds)
-        return fused - fused.mean(axis=1, keepdims=True)
+    def _evidence(self, scores: Sequence[np.ndarray], kinds: Sequence[str]) -> np.ndarray:
+        """Weighted log probabilities about their mean: (utterances, dialects, systems)."""
+        evidence = self.calibrated(scores, kinds).transpose(1, 2, 0) * self.state_["weights"]
+        return evidence - evidence.mean(axis=1, keepdims=True)
 
 
-def train_machine(points: np.ndarray, table: ScoreTable, cost: float, gamma: float) -> Machine:
-    """One SVM for each pair of dialects, with dialects and their speakers weighted equally.
-
-    Entry [i, j] of the coefficients and offsets speaks for dialect i against j. A dialect with no
-    row loses to every other.
-    """
+def train_machine(
+    evidence: np.ndarray, table: ScoreTable, cost: float, gamma: float, separation: float
+) -> Machine:
+    """Each row gives its true claim and some false ones, which together weigh as much."""
     from sklearn.svm import SVC
 
-    classes = table.scores.shape[1]
-    known = np.isin(np.arange(classes), table.dialects)
-    offsets = np.subtract.outer(known, known, dtype=float)
-    vectors, coefficients = points[:0], np.zeros((0, classes, classes))
-    if known.sum() > 1:
-        weights = len(table) * balanced_weights(table.dialects, table.speakers)
-        svc = SVC(C=cost, gamma=gamma).fit(points, table.dialects, sample_weight=weights)
-        vectors, owners = svc.support_vectors_, table.dialects[svc.support_]
-        coefficients = np.zeros((len(vectors), classes, classes))
-        sign = -1 if len(svc.classes_) == 2 else 1  # scikit-learn turns a lone pair round
-        pairs = itertools.combinations(enumerate(svc.classes_), 2)
-        for ((m, i), (n, j)), offset in zip(pairs, sign * svc.intercept_, strict=True):
-            duals = svc.dual_coef_[n - 1] * (owners == i) + svc.dual_coef_[m] * (owners == j)
-            coefficients[:, i, j], coefficients[:, j, i] = sign * duals, -sign * duals
-            offsets[i, j], offsets[j, i] = offset, -offset
-    settings = {"cost": np.array([cost]), "gamma": np.array([gamma])}
-    return {"vectors": vectors, "coefficients": coefficients, "offsets": offsets, **settings}
+    count, classes, _ = evidence.shape
+    rivals = min(classes - 1, MOST_RIVALS)
+    rows = np.arange(count)[:, None]
+    steps = 1 + (rows * rivals + np.arange(rivals)) % (classes - 1)
+    claimed = (table.dialects[:, None] + np.pad(steps, ((0, 0), (1, 0)))) % classes
+    true = claimed == table.dialects[:, None]
+    weights = count * balanced_weights(table.dialects, table.speakers)[:, None]
+    svc = SVC(C=cost, gamma=gamma).fit(
+        _claims(evidence, separation)[rows, claimed].reshape(true.size, -1),
+        true.ravel(),
+        sample_weight=(weights * np.where(true, rivals, 1)).ravel(),
+    )
+    settings = {"cost": cost, "gamma": gamma, "separation": separation}
+    return {
+        "vectors": svc.support_vectors_,
+        "coefficients": svc.dual_coef_[0],
+        "offset": svc.intercept_,
+        **{name: np.array([value]) for name, value in settings.items()},
+    }
 
 
-def machine_scores(machine: Machine, points: np.ndarray) -> np.ndarray:
-    """Each dialect's margin over its strongest rival: above 0 only if it wins all its pairs."""
-    vectors, offsets = machine["vectors"], machine["offsets"]
-    no_contest = np.diag(np.full(len(offsets), np.inf))
-    scores = np.empty((len(points), len(offsets)))
-    for start in range(0, len(points), _BLOCK):
-        block = points[start : start + _BLOCK]
-        distances = (block**2).sum(axis=1)[:, None] - 2 * block @ vectors.T + (vectors**2).sum(1)
-        pairs = np.tensordot(np.exp(-machine["gamma"] * distances), machine["coefficients"], 1)
-        scores[start : start + _BLOCK] = (pairs + offsets + no_contest).min(axis=2)
-    return scores
+def machine_scores(machine: Machine, evidence: np.ndarray) -> np.ndarray:
+    """The SVM's decision value for each claim: (utterances, dialects)."""
+    vectors, scores = machine["vectors"], np.empty(evidence.shape[:2])
+    norms = (vectors**2).sum(axis=1)
+    for start in range(0, len(evidence), _BLOCK):
+        claims = _claims(evidence[start : start + _BLOCK], machine["separation"].item())
+        for dialect, points in enumerate(claims.swapaxes(0, 1)):
+            distances = (points**2).sum(axis=1, keepdims=True) - 2 * points @ vectors.T + norms
+            kernel = np.exp(-machine["gamma"] * distances)
+            scores[start : start + _BLOCK, dialect] = kernel @ machine["coefficients"]
+    return scores + machine["offset"]
+
+
+def _claims(evidence: np.ndarray, separation: float) -> np.ndarray:
+    """The evidence for each dialect, followed by a mark of which dialect it is."""
+    marks = separation * np.eye(evidence.shape[1])
+    return np.concatenate([evidence, np.broadcast_to(marks, (len(evidence), *marks.shape))], axis=2)
+
+
+def _first_as_good(tables: Sequence[ScoreTable]) -> int:
+    """The first within a standard error of the best: on few speakers, a small lead is chance."""
+    best = max(tables, key=merit)
+    weights = balanced_weights(best.dialects, best.speakers)
+    losses = np.array(
+        [np.bincount(best.groups, weights * best.correct - weights * t.correct) for t in tables]
+    )
+    return int(np.argmax(losses.sum(axis=1) <= np.linalg.norm(losses, axis=1)))
 
 
 def _spread_rows(table: ScoreTable) -> np.ndarray:

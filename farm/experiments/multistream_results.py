@@ -42,6 +42,7 @@ class FoldResult:
             "scales": dict(zip(self.inner, svm["scales"].tolist(), strict=True)),
             "C": svm["cost"].item(),
             "gamma": svm["gamma"].item(),
+            "separation": svm["separation"].item(),
             "best_single": self.best_single,
             "settings": {n: describe(next(iter(own.values()))) for n, own in self.systems.items()},
         }
@@ -141,14 +142,13 @@ def _add_choices(outcome: Outcome, folds: Sequence[FoldResult]) -> None:
     settings = pd.DataFrame(
         {
             "fold": number,
-            "C": own["C"],
-            "gamma": float(f"{own['gamma']:.3g}"),
+            **{setting: own[setting] for setting in ("C", "gamma", "separation")},
             "best single": own["best_single"],
             **{f"{n} {axis}": v for n, used in own["settings"].items() for axis, v in used.items()},
         }
         for number, own in choices.items()
     )
-    varied = [c for n, c in enumerate(settings) if n < 4 or settings[c].nunique() > 1]
+    varied = [c for n, c in enumerate(settings) if n < 5 or settings[c].nunique() > 1]
     text = (
         "Each fold chose these from its own inner folds. Both fusions use the same weights. "
         "result.json also has the settings that were the same in every fold."

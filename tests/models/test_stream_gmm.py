@@ -76,9 +76,10 @@ def test_too_few_genders_pool_the_models_and_say_so(unknown, reason):
 
 
 def test_mixture_selection_drops_the_components_that_dialects_share():
-    state = MsGmm(**SMALL, share=0.5, routing="pooled").fit(speakers(half_shared)).state_
-    np.testing.assert_allclose(state["route0.means"][:, 0], [-30, -30, 30, 30], atol=2)
-    np.testing.assert_allclose(state["route0.weights"].reshape(2, 2).sum(axis=1), 1, rtol=1e-6)
+    model = MsGmm(stream="formants", components=2, share=0.5, routing="pooled")
+    state = model.fit(speakers(half_shared)).state_
+    np.testing.assert_allclose(state["route0.means"][:, 0], [-30, 30], atol=2)
+    np.testing.assert_allclose(state["route0.weights"], 1, rtol=1e-6)
 
 
 def test_frame_selection_retrains_without_the_frames_that_dialects_share():
