@@ -58,6 +58,7 @@ def run_experiment(
         options.out.mkdir(parents=True, exist_ok=True)  # fail now, and not after the work
     with Farm(workers=options.workers) as farm:
         outcome = experiment(open_study(options, farm, pieces, builds_on))
+    outcome.details["work"] = {"fits_run": farm.fits_run, "worker_seconds": farm.worker_seconds}
     name = [outcome.parameters["corpus"], outcome.experiment, outcome.model, outcome.key[:6]]
     publish(outcome, options.out or Path("results", safe_name("-".join(filter(None, name)))))
 

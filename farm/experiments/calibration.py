@@ -33,7 +33,7 @@ def calibrate(
     tables = {f"{unit}, {study.folds.held_out}": table, "All of a speaker's": table.by_speaker()}
     if has_thesis_style:
         thesis_style = join(assessment.test for assessment in assessments[len(folds) :])
-        tables["Thesis-style (the winner saw the test speakers)"] = thesis_style
+        tables["Thesis-style (not nested)"] = thesis_style
     parameters = {
         "words": [word for word in words if word != SPEECH],
         "search": study.search,

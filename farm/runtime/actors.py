@@ -2,15 +2,17 @@
 
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from farm.runtime.feature_files import Pack
 from farm.runtime.store import Store
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 RETRIES = 5
 
@@ -22,7 +24,7 @@ class SpeakerCache:
         self._store, self._budget = store, budget
         self._packs: OrderedDict[tuple[str, ...], tuple[ray.ObjectRef, int]] = OrderedDict()
 
-    def audio(self, utterances: pd.DataFrame) -> list[np.ndarray]:
+    def audio(self, utterances: "pd.DataFrame") -> list[np.ndarray]:
         from farm.corpus.audio import read_utterances
 
         return read_utterances(utterances)
@@ -49,11 +51,18 @@ class SpeakerCache:
 
 
 class FitKeeper:
-    """Writes finished fits to the store."""
+    """Writes finished fits to the store, and tells waiting trials when a round begins."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._news: list[str] = []
+        self._round: int | None = None
+
+    def begin_round(self, number: int | None) -> None:
+        self._round = number
+
+    def round(self) -> int | None:
+        return self._round
 
     def missing(self, keys: Iterable[str]) -> set[str]:
         return self._store.missing(keys)

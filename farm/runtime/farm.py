@@ -44,7 +44,7 @@ class Farm:
     def __init__(self, home: Path | None = None, *, workers: int | None = None) -> None:
         home = home or farm_home()
         self.feature_store, self.fit_store = Store(home / "features"), Store(home / "fits")
-        self.fits_run = 0
+        self.fits_run, self.worker_seconds = 0, 0.0
         self._workers = workers
         self._budget = _cache_budget()
         self._stack = ExitStack()
@@ -126,7 +126,7 @@ class Farm:
             with self._progress(
                 f"{stage} ({len(fits):,} fits)", sum(plan.costs.values())
             ) as advance:
-                self.engine.train(plan, advance)
+                self.worker_seconds += self.engine.train(plan, advance)
         except FeaturesLost as lost:
             print(f"{lost} is lost or damaged, and will be rebuilt.", file=sys.stderr)
 

@@ -1,5 +1,6 @@
 """Run the farm's work in this process, without Ray: for a debugger, or a handful of fits."""
 
+import time
 from collections.abc import Callable, Sequence
 
 from threadpoolctl import threadpool_limits
@@ -13,7 +14,6 @@ from farm.runtime.worker import Worker
 
 class InProcess:
     owners = workers = 1
-    busy_seconds = 0.0
 
     def __init__(self, features: Store, fits: Store) -> None:
         self._features, self._fits = features, fits
@@ -26,10 +26,12 @@ class InProcess:
                     self._features.save(extraction.run(clips))
                 advance(job.seconds)
 
-    def train(self, plan: Plan, advance: Callable[[float], object]) -> None:
+    def train(self, plan: Plan, advance: Callable[[float], object]) -> float:
+        start = time.monotonic()
         worker = Worker(plan, lambda orders: [Pack.read(self._features, o.keys) for o in orders])
         with threadpool_limits(1):
             for group in (group for batch in plan.batches for group in batch):
                 for key, data in worker.run(group, group):
                     self._fits.save({key: data})
                     advance(plan.costs[key])
+        return time.monotonic() - start

@@ -1,6 +1,7 @@
 """Run the farm's work on Ray. No worker needs the driver's disk."""
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import psutil
@@ -13,6 +14,9 @@ from farm.runtime.feature_files import Extraction
 from farm.runtime.plan import ExtractionJob, Plan
 from farm.runtime.startup import enter_worker
 from farm.runtime.store import Store
+
+if TYPE_CHECKING:
+    from farm.runtime.tuning import Tuning
 
 MOST_CACHES = 8
 GPU_SHARE = 0.25  # no network or encoder here fills a GPU
@@ -32,13 +36,14 @@ class OnRay:
             start_here(SpeakerCache, features, budget // self.owners) for _ in range(self.owners)
         ]
         self.keeper = start_here(FitKeeper, fits)
-        self.busy_seconds = 0.0
+        self._tuning: Tuning | None = None
 
     @property
     def workers(self) -> int:
         return self._limit or max(_cluster_cpus(), 1)
 
     def extract(self, jobs: Sequence[ExtractionJob], advance: Callable[[float], object]) -> None:
+        self._stop_tuning()  # its waiting trials hold the cores
         waiting = list(reversed(jobs))
         running: dict[ray.ObjectRef, float] = {}
         while waiting or running:
@@ -55,22 +60,28 @@ class OnRay:
                 raise RunError(f"Features could not be computed: {cause!r}") from error
             advance(running.pop(done))
 
-    def train(self, plan: Plan, advance: Callable[[float], object]) -> None:
-        from farm.runtime.trials import run_trials
-
+    def train(self, plan: Plan, advance: Callable[[float], object]) -> float:
+        """Returns the seconds that workers spent on fits."""
         fits = (fit for batch in plan.batches for group in batch for fit in group.values())
-        self.busy_seconds += run_trials(
-            plan,
-            self.caches,
-            self.keeper,
-            gpus=_gpus(any(fit.model.uses_gpu for fit in fits)),
-            most_at_once=self._limit if self.workers < _cluster_cpus() else None,
-            on_saved=lambda keys: advance(sum(plan.costs.get(key, 0) for key in keys)),
+        gpus = _gpus(any(fit.model.uses_gpu for fit in fits))
+        if self._tuning is None or self._tuning.gpus != gpus or self._tuning.rounds.failure:
+            from farm.runtime.tuning import Tuning
+
+            self._stop_tuning()
+            self._tuning = Tuning(self.caches, self.keeper, gpus=gpus, most_at_once=self._limit)
+        return self._tuning.run(
+            plan, lambda keys: advance(sum(plan.costs.get(key, 0) for key in keys))
         )
 
     def close(self) -> None:
+        self._stop_tuning()
         for actor in (*self.caches, self.keeper):
             ray.kill(actor)
+
+    def _stop_tuning(self) -> None:
+        if self._tuning is not None:
+            self._tuning.close()
+            self._tuning = None
 
     def _start(self, job: ExtractionJob) -> dict[ray.ObjectRef, float]:
         cache = self.caches[job.owner]

@@ -15,15 +15,18 @@ from pathlib import Path
 from farm.errors import InputError, RunError
 
 _USER_HOME = "FARM_USER_HOME"
-_QUIET = {
+_SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",  # a task that asks for no GPU sees none
+    "RAY_ENABLE_AUTO_CONNECT": "0",  # a stray call must not start a Ray with its own defaults
     "RAY_AIR_NEW_OUTPUT": "0",
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "RAY_IGNORE_UNHANDLED_ERRORS": "1",
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Ctrl-C stops at once; the store has what is finished
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+    "TUNE_FORCE_TRIAL_CLEANUP_S": "1",
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000",
 }
 _ONE_THREAD = dict.fromkeys(
@@ -34,7 +37,7 @@ _ONE_THREAD = dict.fromkeys(
 @contextmanager
 def ray_session(workers: int | None, object_memory: int) -> Iterator[None]:
     """Ray for the length of the block: the caller's own, `RAY_ADDRESS`, or an embedded one."""
-    os.environ.update(_QUIET)
+    os.environ.update(_SETTINGS)
     address = os.environ.get("RAY_ADDRESS", "")
     with ExitStack() as stack:
         if "ray" in sys.modules and sys.modules["ray"].is_initialized():
