@@ -30,7 +30,7 @@ def calibrate(
     table = join(assessment.test for assessment in nested)
 
     unit = "One utterance" if words == [SPEECH] else "One word"
-    tables = {f"{unit}, {study.folds.held_out}": table, "All of a speaker's": table.by_speaker()}
+    tables = {f"{unit}, {study.folds.held_out}": table, "One speaker": table.by_speaker()}
     if has_thesis_style:
         thesis_style = join(assessment.test for assessment in assessments[len(folds) :])
         tables["Thesis-style (not nested)"] = thesis_style

@@ -49,7 +49,7 @@ def spontaneous(
 
     tables = {
         f"Speech in pieces, {study.folds.held_out}": test,
-        "All of a speaker's speech": test.by_speaker(),
+        "One speaker": test.by_speaker(),
         "Speech of the validation speakers": validation[best],
         "Reference: one word": single,
     }

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements/pins.txt
+
+.PHONY: demo install encoder test test-slow lint benchmarks pins
+
+demo: install
+	$(BIN)/python -m farm.calibrate --model gmm
+
+install: .venv/installed
+
+encoder: install
+	$(INSTALL) --editable '.[encoder]'
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest -m 'not slow'
+
+test-slow: .venv/installed-dev
+	$(BIN)/python -m pytest -m slow
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: .venv/installed-dev
+	$(BIN)/python -m benchmarks
+
+pins: install
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file requirements/pins.txt
+
+.venv/installed: pyproject.toml requirements/pins.txt
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) --editable '.[dev]' wheel
+	$(INSTALL) --no-build-isolation iisignature==0.24 \
+		|| echo 'iisignature needs a C++ compiler; the tests that compare with it will be skipped.'
+	touch $@
