@@ -5,7 +5,6 @@ import sys
 from contextlib import suppress
 
 from farm.errors import InputError, RunError
-from farm.ports import LOOPBACK
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +20,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from farm.reporting import courier, outbox
-    from farm.reporting.ui import mlflow_server
+    from farm.reporting.ui import mlflow_server, pages
     from farm.runtime.remote import local_folder
 
     if not 0 < options.port < 65536:
@@ -30,18 +29,19 @@ def run(options: argparse.Namespace) -> None:
         outbox.post(local_folder(folder))
     courier.flush(always=not outbox.server_address() and not outbox.database().exists())
     if outbox.tracking_address().startswith(("http://", "https://")):
-        _show(outbox.tracking_address(), options)
+        _show({"The tracking server": outbox.tracking_address()}, options)
         return
     print("Starting MLflow. Ctrl-C stops it.", file=sys.stderr)
     with suppress(KeyboardInterrupt), mlflow_server(options.port) as server:
-        _show(f"http://{LOOPBACK}:{options.port}/#/experiments", options)
+        _show(pages(options.port), options)
         if server.wait() > 0:
             raise RunError("MLflow's server failed. ui.log in FARM_HOME says why.")
 
 
-def _show(address: str, options: argparse.Namespace) -> None:
+def _show(addresses: dict[str, str], options: argparse.Namespace) -> None:
     import webbrowser
 
-    print(address, flush=True)
+    for title, address in addresses.items():
+        print(f"{title}: {address}", flush=True)
     if not options.no_browser:
-        webbrowser.open(address)
+        webbrowser.open(next(iter(addresses.values())))

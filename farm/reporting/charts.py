@@ -34,7 +34,7 @@ STYLE = {
     "legend.frameon": False,
     "lines.markersize": 4.5,
 }
-ROW_INCHES = 0.19
+ROW_INCHES = 0.21
 LABEL_WIDTH = 32
 
 
@@ -64,10 +64,11 @@ def _draw_chart(axes: Axes, chart: Chart) -> None:
     categories = list(dict.fromkeys(map(str, every_x))) if named else []
     sideways = chart.kind == "dots"
     x_axis, y_axis = (axes.yaxis, axes.xaxis) if sideways else (axes.xaxis, axes.yaxis)
+    dodged = sideways and len(categories) < len(every_x)  # series share rows
     legend = []
     for index, series in enumerate(chart.series):
         x = np.array([categories.index(str(x)) for x in series.x] if named else series.x, float)
-        if sideways:
+        if dodged:
             x += 0.6 * ((index + 0.5) / len(chart.series) - 0.5)
         mark = _draw_series(axes, chart, series, x, index)
         if len(chart.series) > 1:
@@ -77,7 +78,7 @@ def _draw_chart(axes: Axes, chart: Chart) -> None:
         legend.append((rule(level, color=GREY, linestyle=dashes, linewidth=1), name))
 
     if sideways:
-        _name_rows(axes, categories, lines=0.4 * min(len(chart.series), 7))
+        _name_rows(axes, categories, lines=0.5 * min(len(chart.series), 7) if dodged else 1)
     elif named:
         _name_columns(axes, categories)
     elif all(float(x).is_integer() for x in every_x):
@@ -144,7 +145,7 @@ def _name_rows(axes: Axes, names: list[str], lines: float = 1) -> None:
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.4, -0.6)
     assert isinstance(axes.figure, Figure)
-    axes.figure.set_size_inches(3.7, max(1.1, ROW_INCHES * lines * len(labels)))
+    axes.figure.set_size_inches(3.7, max(1.4, ROW_INCHES * lines * len(labels)))
 
 
 def _name_columns(axes: Axes, names: list[str]) -> None:

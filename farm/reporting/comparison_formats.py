@@ -1,17 +1,19 @@
 """A comparison laid out as the thesis's Tables 7.2 and 7.3, in text and in LaTeX."""
 
+import textwrap
+
 import pandas as pd
 
 from farm.evaluation.outcome import Table
 from farm.reporting.comparison import Comparison, Run
 from farm.reporting.text import (
+    WIDTH,
     aligned,
     cell_texts,
     numeric_columns,
     percent,
     printable,
     with_interval,
-    wrapped,
 )
 
 METHOD = (
@@ -29,8 +31,10 @@ LATEX = str.maketrans(
 
 
 def as_text(comparison: Comparison) -> str:
-    blocks = [f"{wrapped(table.title)}\n{aligned(table)}" for table in _tables(comparison)]
-    blocks += [wrapped(printable(f"Note: {note}")) for note in comparison.notes]
+    blocks = [
+        f"{textwrap.fill(table.title, WIDTH)}\n{aligned(table)}" for table in _tables(comparison)
+    ]
+    blocks += [printable(f"Note: {note}") for note in comparison.notes]
     return "\n\n".join(blocks) + "\n"
 
 

@@ -1,12 +1,13 @@
 """`report.html`: one page that needs no other file and no network."""
 
 import pickle
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from farm import __version__
 from farm.evaluation.outcome import Chart, Confusion, Dendrogram, Outcome
@@ -43,6 +44,7 @@ def write_report(outcome: Outcome, path: Path) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["prose"] = _prose
     environment.tests["a"] = lambda item, kind: type(item).__name__ == kind
     template = environment.get_template("report.html")
     facts = {"outcome": outcome, "text": text, "square": square, "version": __version__}
@@ -50,6 +52,11 @@ def write_report(outcome: Outcome, path: Path) -> None:
     stamp = f"<!-- {digest(outline)} -->\n".encode()
     if not (path.exists() and path.read_bytes().endswith(stamp)):
         write_atomically(path, template.render(facts, draw=_draw).encode() + stamp)
+
+
+def _prose(words: str) -> Markup:
+    """Escaped text, with `commands` set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(words))))
 
 
 def _draw(item: Chart | Dendrogram) -> Markup:

@@ -1,5 +1,6 @@
 """A saved classifier as an MLflow model, which `mlflow models serve` serves."""
 
+import json
 from pathlib import Path
 
 import mlflow

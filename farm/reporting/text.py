@@ -108,11 +108,6 @@ def aligned(table: Table) -> str:
     )
 
 
-def wrapped(text: str) -> str:
-    options: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
-    return textwrap.fill(text, WIDTH, subsequent_indent="  ", **options)
-
-
 def printable(text: str) -> str:
     """Without control characters, which would steer a terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
@@ -123,7 +118,7 @@ def closing_text(outcome: Outcome) -> str:
     if outcome.figures:
         blocks.append(_narrow_figures(figures_table(outcome)))
     notes = [*outcome.notes, SYNTHETIC] if outcome.synthetic else outcome.notes
-    blocks += [outcome.lines, [wrapped(f"Note: {note}") for note in notes]]
+    blocks += [outcome.lines, [f"Note: {note}" for note in notes]]
     text = "\n\n".join("\n".join(block) for block in blocks if block)
     return "\n".join(map(printable, text.split("\n")))
 

@@ -69,7 +69,8 @@ def _log_entry(client: MlflowClient, entry: Path) -> None:
         run = begun.get(str(index))
         if run is None or run.info.status != "FINISHED":
             tags = {PARENT_TAG: parent_id, CHILD_TAG: str(index)}
-            run = _fill(client, experiment, child, tags, record["time"], run)
+            # MLflow lists the newest first: this keeps the parent on top, and the children's order.
+            run = _fill(client, experiment, child, tags, record["time"] - 1 - index, run)
             client.set_terminated(run.info.run_id, end_time=record["time"])
     for name in record["artifacts"]:
         client.log_artifact(parent_id, str(entry / Path(name).name))
@@ -110,7 +111,8 @@ def _experiment(client: MlflowClient, name: str) -> str:
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
         embedded = (farm_home() / "artifacts").as_uri()
-        return client.create_experiment(name, None if outbox.server_address() else embedded)
+        kind = {"mlflow.experimentKind": "custom_model_development"}  # opens on runs, not traces
+        return client.create_experiment(name, None if outbox.server_address() else embedded, kind)
     if experiment.lifecycle_stage == "deleted":  # it still owns the name
         client.restore_experiment(experiment.experiment_id)
     return experiment.experiment_id

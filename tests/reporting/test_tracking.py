@@ -144,7 +144,9 @@ def test_ui_logs_a_folder_and_listens_on_loopback_only(tmp_path, monkeypatch):
         publish(small(), tmp_path / "out")
     port = spare_port()
     command = [sys.executable, "-m", "farm", "ui", tmp_path / "out", "--no-browser"]
-    with serving([*command, f"--port={port}"], port, cwd=tmp_path) as ui:
+    with serving([*command, f"--port={port}"], port, cwd=tmp_path, stdout=subprocess.PIPE) as ui:
+        printed = ui.stdout.readline() + ui.stdout.readline()
+        assert b"/#/experiments/1/runs" in printed and b"/#/compare-runs?" in printed
         (parent,) = [run for run in all_runs() if "farm.key" in run.data.tags]
         query = {"run_uuid": parent.info.run_id, "path": "report.html"}
         page = requests.get(f"http://127.0.0.1:{port}/get-artifact", query, timeout=60)
