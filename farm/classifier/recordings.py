@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -37,8 +38,8 @@ def read_recordings(
     tables = []
     for are_manifests, paths in groupby(sources, lambda p: p.suffix.lower() in MANIFEST_SUFFIXES):
         if are_manifests:
-            options = {"columns": columns, "channel": channel, "skip_bad": skip_bad}
-            tables += [_rows(load_corpus(path, labelled=False, **options)) for path in paths]
+            load = partial(load_corpus, columns=columns, channel=channel, skip_bad=skip_bad)
+            tables += [_rows(load(path, labelled=False)) for path in paths]
         else:
             rows = _rows(load_files(paths, channel=channel, skip_bad=skip_bad))
             tables.append(rows.assign(speaker=speaker) if speaker else rows)

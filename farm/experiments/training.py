@@ -91,7 +91,8 @@ def train(study: Study, recipe: Recipe) -> tuple[Classifier, Outcome]:
     folds, whole = study.folds.outer, study.folds.whole
     choice = choose(study, recipe.candidates, recipe.search_words, folds)
 
-    utterances, speakers = [], []
+    utterances: list[Tested] = []
+    speakers: list[Tested] = []
     plans = [(fold, _for_all_words(choice.winners(fold), recipe)) for fold in folds]
     for inner, tests in score_systems(study, plans, inner=True):
         if len(tests[0]):

@@ -74,7 +74,7 @@ class Gmm(Model):
         def frames_by_class() -> list[np.ndarray]:
             cepstra = train.features[self.extractors()[0]]
             rows = (np.flatnonzero(train.labels == label) for label in range(len(train.present)))
-            return [self._frames([cepstra[row] for row in own]).values for own in rows]
+            return [self._frames([cepstra[row] for row in own.tolist()]).values for own in rows]
 
         key = self.shared_work()
         classes = train.remember((key, "classes"), frames_by_class)

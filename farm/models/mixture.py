@@ -1,6 +1,6 @@
 """A Gaussian mixture with diagonal covariances, fitted by EM from a k-means start."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -39,6 +39,7 @@ class Mixture:
     tolerance: float = 1e-3
     max_iterations: int = 100
     momentum: float = 0.85
+    _room: tuple[np.ndarray, ...] = field(init=False, repr=False, default=())  # for the E-step
 
     @classmethod
     def of(cls, weights: np.ndarray, means: np.ndarray, variances: np.ndarray) -> Self:
@@ -134,7 +135,7 @@ class Mixture:
             np.array(values, np.float32, order="C") for values in (weights, means, variances)
         )
         self._table = kernels.empty_table(*means.shape)
-        self._room: tuple[np.ndarray, ...] = ()  # the E-step's arrays, kept between iterations
+        self._room = ()
         kernels.fill_table(self.weights_, self.means_, self.variances_, self._table)
 
     def _improve(self, frames: np.ndarray, floor: np.ndarray) -> float:

@@ -59,7 +59,17 @@ def ask(address, records, **params):
 
 def test_mlflow_serves_what_train_logged(tiny_manifest, tiny_corpus, tmp_path):
     model, home = tmp_path / "model", Path(os.environ["FARM_HOME"])
-    options = "--ensemble --words lär,kaka --set components=4 --folds 2,2 --workers 0".split()
+    options = [
+        "--ensemble",
+        "--words",
+        "lär,kaka",
+        "--set",
+        "components=4",
+        "--folds",
+        "2,2",
+        "--workers",
+        "0",
+    ]
     command = [sys.executable, "-m", "farm", "train", "--corpus", tiny_manifest, "--out", model]
     subprocess.run([*command, *options], check=True)
     environment = os.environ | {
