@@ -20,7 +20,7 @@ from farm.models.model import Axes, Model
 from farm.models.ms_gmm import MsGmm
 from farm.models.stream_gmm import StreamGmm
 
-SELECTIONS = {"MS-GMM": MsGmm, "FS-GMM": FsGmm}
+SELECTIONS: dict[str, type[Model]] = {"MS-GMM": MsGmm, "FS-GMM": FsGmm}
 
 
 def stream_candidates(

@@ -97,7 +97,7 @@ def _add_systems(outcome: Outcome, study: Study, tables: Tables) -> None:
         "The paper's Table 8. Overall is the mean of the dialects' recalls (balanced accuracy); "
         "low and high bound its 95% interval."
     )
-    items = [Table("Every system", cells, columns), accuracy_chart("Overall", figures)]
+    items = (Table("Every system", cells, columns), accuracy_chart("Overall", figures))
     outcome.sections.insert(0, Section("The systems side by side", text, items))
 
 
@@ -190,7 +190,7 @@ def _add_lengths(outcome: Outcome, study: Study, tables: Tables, lengths: np.nda
     )
     levels = {"chance": 1 / len(study.corpus.dialects)}
     chart = Chart("Accuracy by length", "lines", series, "Test length", "Balanced accuracy", levels)
-    items = [chart, Table("Balanced accuracy", cells, list(tables))]
+    items = (chart, Table("Balanced accuracy", cells, list(tables)))
     outcome.sections.append(Section("How much speech is needed", text, items))
 
 

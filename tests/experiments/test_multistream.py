@@ -114,7 +114,7 @@ def test_runs_on_other_folds_or_words_are_refused(calibrations, tiny_corpus, hom
 
 def test_a_corpus_of_words_is_pointed_to_the_way_out(tiny_corpus, home):
     words = tiny_corpus.utterances.query("word != ''").reset_index(drop=True)
-    with pytest.raises(InputError, match="no continuous speech.*--runs"):
+    with pytest.raises(InputError, match=r"no continuous speech.*--runs"):
         fuse_streams(study_of(replace(tiny_corpus, utterances=words), home))
 
 
