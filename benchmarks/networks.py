@@ -1,19 +1,19 @@
 """Our training loop against Keras `fit`, on dutch-words with all ten words pooled.
 
-Both sides train on 896 words in batches of 32 with equal class priors, and score the 160 words of
-16 other speakers. Each timed run starts from cepstra or spectra, and ends with probabilities.
+Speakers are dealt into three folds, so a fit has about 700 words. Both sides use batches of 32 and
+equal class priors. Our time is all of `fit`, from cepstra or spectra. Keras's is its epochs alone,
+at the pace of those after the first: its set-up would weigh more here than in a longer run.
 
-- MLP: layers 64-32 and 512-256, each for 4, 20 and 40 epochs: the thesis's 100, 500 and 1000 in
-  proportion. Keras trains a new model for each setting. It is also timed without its set-up,
-  which weighs more here than in the longer runs, and that stricter ratio is held to the target.
-- CNN: the thesis's winner for 4 epochs, without early stopping, for three seeds. Keras pads every
-  word to 2 s. The ratio is again of training alone. "The same accuracy" is a mean no more than
-  3 points below Keras's.
+- MLP, on one fold: layers 64-32 and 512-256, each for 4, 20 and 40 epochs, which is the thesis's
+  100, 500 and 1000 in proportion. Keras trains a new model for each of the six settings.
+- CNN, on all folds: the thesis's winner for 10 epochs. Keras pads every word to 2 s. Accuracy
+  swings by points from one epoch to the next, so it is the mean after epochs 6 to 10, over all
+  1,060 words. "The same" is no more than 2 points below Keras's.
 """
 
 import time
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,59 +28,49 @@ from farm.models.network import Network
 from farm.models.network_inputs import MOST_ROWS, learn_scaling, scaled
 from farm.models.network_training import balanced_targets
 
-TRAINING_WORDS, TEST_SPEAKERS = 896, 16
 MLP_GRID = {"layers": ("64-32", "512-256"), "epochs": (4, 20, 40)}
-CNN_EPOCHS, CNN_SEEDS = 4, 3
+CNN_SNAPSHOTS = {"patience": (0,), "epochs": range(6, 11)}
+Timing = tuple[float, float]  # CPU seconds of training, and mean accuracy
 
 
-class Contest:
-    def __init__(self) -> None:
-        corpus = load_corpus(corpus_manifest("dutch-words"))
-        clips = read_utterances(corpus.utterances)
-        dialects = corpus.utterances["dialect"].map(corpus.dialects.index).to_numpy(int)
-        speakers = corpus.utterances["speaker"].factorize()[0]
-        place = np.random.default_rng(0).permutation(speakers.max() + 1)[speakers]
-        test = np.flatnonzero(place < TEST_SPEAKERS)
-        train = np.flatnonzero(place >= TEST_SPEAKERS)[:TRAINING_WORDS]
-
-        def features(rows: np.ndarray) -> dict:
-            return {e: e.extract_many([clips[row] for row in rows]) for e in (Mfcc(), Mfsc())}
-
-        self.test, self.truth = Examples(features=features(test)), dialects[test]
-        self.train = TrainingSet(
-            features=features(train),
-            dialects=dialects[train],
-            speakers=speakers[train],
-            groups=speakers[train],
-            genders=np.full(len(train), ""),
-            dialect_names=corpus.dialects,
-        )
+@dataclass
+class Fold:
+    train: TrainingSet
+    test: Examples
+    truth: np.ndarray
 
     def accuracy(self, scores: np.ndarray) -> float:
         return float(np.mean(scores.argmax(axis=1) == self.truth))
 
-    def ours(self, models: list) -> tuple[float, float]:
-        """CPU seconds, and mean accuracy."""
-        train, test = replace(self.train), replace(self.test)  # nothing is remembered
+    def ours(self, models: Sequence[Network]) -> Timing:
+        replace(models[0], epochs=1).fit(replace(self.train))  # a worker traces once for all fits
         start = time.process_time()
-        accuracies = [self.accuracy(replace(model).fit(train).score(test)) for model in models]
-        return time.process_time() - start, float(np.mean(accuracies))
+        for model in models:
+            model.fit(self.train)
+        seconds = time.process_time() - start
+        return seconds, float(np.mean([self.accuracy(m.score(self.test)) for m in models]))
 
-    def keras(self, model: Network) -> tuple[float, float, float]:
-        """CPU seconds in all, seconds at the pace of the epochs after the first, and accuracy."""
-        import keras  # after farm's own start of TensorFlow, which sets its threads
+    def keras(self, model: Network, scored_epochs: int = 1) -> Timing:
+        import keras  # after our own start of TensorFlow, which sets its threads
 
         from benchmarks.keras_networks import keras_twin
 
-        start, ends, labels = time.process_time(), [], self.train.labels
         keras.utils.set_random_seed(model.seed)
         features = model.features(self.train)
         scaling = learn_scaling(features) | {"image_rows": np.array([MOST_ROWS])}
         train, test = scaled(features, scaling), scaled(model.features(self.test), scaling)
-        classes = len(self.train.present)
+        labels, classes = self.train.labels, len(self.train.present)
         twin = keras_twin(model, train.images.shape[1:], train.vectors.shape[1], classes)
+        starts, seconds, accuracies = [], [], []
+
+        def end_epoch(epoch: int, _: dict) -> None:
+            seconds.append(time.process_time() - starts[epoch])
+            if epoch >= model.epochs - scored_epochs:
+                scores = twin.predict([x for x in test if x.size], verbose=0)
+                accuracies.append(self.accuracy(scores))
+
         clock = keras.callbacks.LambdaCallback(
-            on_epoch_end=lambda *_: ends.append(time.process_time())
+            on_epoch_begin=lambda *_: starts.append(time.process_time()), on_epoch_end=end_epoch
         )
         twin.fit(
             [x for x in train if x.size],
@@ -90,25 +80,55 @@ class Contest:
             callbacks=[clock],
             verbose=0,
         )
-        accuracy = self.accuracy(twin.predict([x for x in test if x.size], verbose=0))
-        return time.process_time() - start, model.epochs * np.diff(ends).mean(), accuracy
+        return model.epochs * float(np.mean(seconds[1:])), float(np.mean(accuracies))
 
-    def compare(self, work: str, models: list, ratio: float, *, margin: float = 1) -> Result:
-        self.ours([replace(models[0], epochs=1)])  # a worker traces once, for all its fits
-        seconds, accuracy = self.ours(models)
-        in_all, training, accuracies = np.transpose([self.keras(model) for model in models])
-        measured = (
-            f"{training.sum() / seconds:.1f}× Keras's epochs alone, {in_all.sum() / seconds:.1f}× "
-            f"with its set-up ({seconds:.1f} s against {training.sum():.1f} and "
-            f"{in_all.sum():.1f}); accuracy {accuracy:.1%} against {accuracies.mean():.1%}"
+
+def folds() -> Iterator[Fold]:
+    corpus = load_corpus(corpus_manifest("dutch-words"))
+    clips, table = read_utterances(corpus.utterances), corpus.utterances
+    extracted = {extractor: extractor.extract_many(clips) for extractor in (Mfcc(), Mfsc())}
+    dialects = table["dialect"].map(corpus.dialects.index).to_numpy(int)
+    speakers = table.groupby(["dialect", "speaker"]).ngroup().to_numpy()
+
+    def features(rows: np.ndarray) -> dict:
+        return {extractor: [arrays[r] for r in rows] for extractor, arrays in extracted.items()}
+
+    for fold in range(3):
+        train, test = np.flatnonzero(speakers % 3 != fold), np.flatnonzero(speakers % 3 == fold)
+        training_set = TrainingSet(
+            features=features(train),
+            dialects=dialects[train],
+            speakers=speakers[train],
+            groups=speakers[train],
+            genders=np.full(len(train), ""),
+            dialect_names=corpus.dialects,
         )
-        met = training.sum() / seconds >= ratio and accuracy >= accuracies.mean() - margin
-        target = f"{ratio}× Keras `fit`" + (", at the same accuracy" if margin < 1 else "")
-        return Result(work, measured, target, bool(met))
+        yield Fold(training_set, Examples(features=features(test)), dialects[test])
+
+
+def compare(ours: list[Timing], keras: list[Timing]) -> tuple[float, float, str]:
+    """How many times faster we are, how much more accurate, and both in words."""
+    seconds = [sum(timing[0] for timing in side) for side in (ours, keras)]
+    accuracy = [np.mean([timing[1] for timing in side]) for side in (ours, keras)]
+    ratio = seconds[1] / seconds[0]
+    text = (
+        f"{ratio:.1f}× Keras ({seconds[0]:.1f} s against {seconds[1]:.1f}); "
+        f"accuracy {accuracy[0]:.1%} against {accuracy[1]:.1%}"
+    )
+    return ratio, float(accuracy[0] - accuracy[1]), text
 
 
 def measure() -> Iterator[Result]:
-    contest = Contest()
-    yield contest.compare("MLP calibration, 6 settings", Mlp.grid(MLP_GRID), 3)
-    cnns = [Cnn(epochs=CNN_EPOCHS, patience=0, seed=seed) for seed in range(CNN_SEEDS)]
-    yield contest.compare("CNN training, against 2 s padding", cnns, 2.5, margin=0.03)
+    three = list(folds())
+    grid = Mlp.grid(MLP_GRID)
+    ratio, _, text = compare([three[0].ours(grid)], [three[0].keras(model) for model in grid])
+    yield Result("MLP calibration over six settings", text, "3× a loop of Keras `fit`", ratio >= 3)
+
+    ours, keras = [], []
+    for seed, fold in enumerate(three):
+        snapshots = Cnn.grid(CNN_SNAPSHOTS, seed=seed)
+        ours.append(fold.ours(snapshots))
+        keras.append(fold.keras(snapshots[-1], scored_epochs=len(snapshots)))
+    ratio, gain, text = compare(ours, keras)
+    target = "2.5× Keras `fit` on 2 s padding, at the same accuracy"
+    yield Result("CNN training", text, target, ratio >= 2.5 and gain >= -0.02)

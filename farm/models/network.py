@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from farm.models.network_training import Run
 
 MOST_SIGNATURE_VALUES = 25_000  # 40 mel bands at level 3 give 22,140
-MOST_WEIGHTS = 50_000_000
+MOST_WEIGHTS = 100_000_000  # the largest CNN of the thesis has 66 million
 _PATHS_AT_ONCE = 128
 
 
