@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from farm.corpus.labels import match_labels
+from farm.corpus.labels import listing, match_labels
+from farm.errors import InputError
 from farm.evaluation.outcome import Outcome, Section
 from farm.experiments.audit_run import read_decisions, run_check
 from farm.experiments.audit_speakers import gender_check, learning_curve, site_check
 from farm.experiments.confounds import METHOD, quick_checks, record_checks, sample_rows
 from farm.experiments.confounds_probe import Probe, blank_table
-from farm.experiments.confounds_verdicts import Check, Evidence, verdict_table
+from farm.experiments.confounds_verdicts import Check, Evidence
 from farm.experiments.results import accuracy_chart, new_outcome
 from farm.experiments.study import Study
 from farm.features.quiet import Outline
@@ -24,6 +25,12 @@ def audit(study: Study, *, words: Sequence[str] | None = None, run: Path | None 
     known = list(study.dataset.word_names)
     words = sorted(match_labels(words, known, "--words")) if words else known
     blank = blank_table(study, sample_rows(study, study.rows(words)))
+    heard = set(study.corpus.utterances["dialect"].iloc[blank.rows])
+    if unheard := sorted(set(study.corpus.dialects) - heard):
+        raise InputError(
+            f"{study.corpus.source} has nothing to audit from {listing(unheard)}. "
+            "Choose other --words, or leave those dialects out with --dialects."
+        )
     checks = [*quick_checks(study, blank, thorough=True), gender_check(study, blank)]
     outlines = np.vstack(study.features(Outline(band=study.corpus.band), blank.rows))
     probe = Probe(blank, outlines)
@@ -44,7 +51,7 @@ def audit(study: Study, *, words: Sequence[str] | None = None, run: Path | None 
     outcome.notes.append(_summary(checks))
     overview = accuracy_chart("What tells the dialects apart", outcome.figures)
     outcome.sections[:0] = [
-        Section("Verdicts", METHOD, [verdict_table(checks), overview]),
+        Section("Dialect, or the microphone?", METHOD, [overview]),
         *(Section(check.title, check.verdict, check.items) for check in checks if check.items),
     ]
     return outcome

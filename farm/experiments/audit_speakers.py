@@ -108,7 +108,7 @@ def site_like_columns(speakers: pd.DataFrame) -> list[str]:
 
 def learning_curve(study: Study, full: ScoreTable, outlines: np.ndarray) -> Check:
     """The small model's accuracy when it learns from a share of each dialect's speakers."""
-    name, title = "learning_curve", "Would more speakers help?"
+    name, title = "learning_curve", "Learning curve"
     _, first, speaker = np.unique(full.speakers, return_index=True, return_inverse=True)
     dialects = full.dialects[first]
     sizes = np.bincount(dialects)[dialects]

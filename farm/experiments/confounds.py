@@ -23,7 +23,7 @@ from farm.features.quiet import HAS_PAUSE, SPOKEN_SECONDS, Quiet
 ROWS_A_SPEAKER = 20  # more would say little else about a speaker's room
 METHOD = (
     "Each check trains one small fixed classifier a word on something that should not reveal "
-    "the dialect, and tests it in the experiment's folds. In brackets: 95% intervals."
+    "the dialect, and tests it on the held-out folds. In brackets: 95% intervals."
 )
 _FORMAT_FACTS = ("rate", "channels", "codec", "bandwidth")
 _MEANINGS = {

@@ -1,7 +1,7 @@
 """From a probe's scores to a figure, a test and a verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -31,7 +31,8 @@ class Evidence:
     @classmethod
     def of(cls, probe: Probe, seed: int, *, on_accuracy: bool = False) -> "Evidence":
         p_value, shuffled = probe.permutation_test(seed, on_accuracy=on_accuracy)
-        return cls(measure(probe.table(), seed), p_value, shuffled, probe.least_p < FLAG_LEVEL)
+        figure = replace(measure(probe.table(), seed), chance=1 / len(np.unique(probe.dialects)))
+        return cls(figure, p_value, shuffled, probe.least_p < FLAG_LEVEL)
 
     @property
     def status(self) -> Status:

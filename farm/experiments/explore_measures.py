@@ -36,7 +36,6 @@ def utterance_measures(study: Study, rows: np.ndarray) -> pd.DataFrame:
     upper = contour.sub(contour.median(axis=1), axis=0).clip(lower=0) ** 2
     table["pitch_peak"] = upper @ times / upper.sum(axis=1)
     table["pitch_slope"] = contour @ (times - 0.5) / np.sum((times - 0.5) ** 2)
-    table["pitch_range"] = contour.max(axis=1) - contour.min(axis=1)
     table[list(CONTOUR)] = contour
     table.loc[labels["word"] == SPEECH, ["duration", "pitch_peak", "pitch_slope", *CONTOUR]] = (
         np.nan
@@ -48,7 +47,12 @@ def utterance_measures(study: Study, rows: np.ndarray) -> pd.DataFrame:
 def speaker_measures(measures: pd.DataFrame) -> pd.DataFrame:
     """A row for each speaker and word: the medians of the repetitions."""
     values = measures.columns.difference(_LABELS, sort=False)
-    return measures.groupby(["speaker", "dialect", "word"])[list(values)].median().reset_index()
+    return (
+        measures.groupby(["speaker", "dialect", "word"])[list(values)]
+        .median()
+        .round(4)
+        .reset_index()
+    )
 
 
 def tested_values(by_speaker: pd.DataFrame) -> pd.DataFrame:

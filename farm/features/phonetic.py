@@ -10,7 +10,7 @@ from farm.features.pitch import pitch
 from farm.features.silence import FRAMES_A_SECOND, is_speech, levels_and_crossings, narrowed
 
 CONTOUR = tuple(f"pitch_{point}" for point in range(1, 11))
-COLUMNS = ("duration", "f1", "f2", "f3", "pitch", *CONTOUR)
+COLUMNS = ("duration", "f1", "f2", "f3", "pitch", "pitch_range", *CONTOUR)
 _LONGEST_WORD = 2 * FRAMES_A_SECOND
 _VOWEL_DEPTH = 6.0  # dB below the loudest voiced frames
 _LEAST_VOICED = 5  # frames
@@ -18,8 +18,9 @@ _LEAST_VOICED = 5  # frames
 
 @dataclass(frozen=True, kw_only=True)
 class Phonetic(Extractor):
-    """One row of `COLUMNS`, in seconds and Hz, with 0 for what could not be measured.
+    """One row of `COLUMNS`, with 0 for what could not be measured.
 
+    The duration is in seconds, the pitch range in semitones, and the rest in Hz.
     Formants are medians over a word's strongest vowel, or over all vowels of longer speech.
     The contour runs evenly from the first voiced frame to the last.
     """
@@ -37,7 +38,13 @@ class Phonetic(Extractor):
             tracks = formants(samples, band=self.band, frames=_vowel(levels, voiced))
             times = np.linspace(voiced[0], voiced[-1], len(CONTOUR))
             contour = np.interp(times, voiced, f0[voiced])
-            row[0, 1:] = *np.median(tracks[:, :3], axis=0), np.median(f0[voiced]), *contour
+            low, middle, high = np.percentile(f0[voiced], [10, 50, 90])
+            row[0, 1:] = (
+                *np.median(tracks[:, :3], axis=0),
+                middle,
+                12 * np.log2(high / low),
+                *contour,
+            )
         return row
 
 

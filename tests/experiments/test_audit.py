@@ -144,6 +144,12 @@ def test_too_few_speakers_to_tell_is_not_a_pass(tmp_path):
     }
 
 
+def test_words_that_a_dialect_never_said_are_refused(null):
+    study = study_of(edited(null, lambda t: t.query("word != 'lär' or dialect != 'Skåne'")))
+    with pytest.raises(InputError, match="nothing to audit from Skåne"):
+        audit(study, words=["LÄR"])
+
+
 def test_only_columns_like_a_site_are_suggested():
     number = np.arange(60)
     columns = {"dialect": number // 20, "tape": number // 5, "age": number % 9, "name": number}
