@@ -2,13 +2,14 @@
 
 The frames are those of the first speakers of dutch-words, normalised; the other speakers' are held
 out. Both sides start from k-means, stop at a gain of 0.001 nat a frame, and have one thread.
-Our EM uses momentum. scikit-learn runs once at each size, and we take our best of three. The floor
-for an EM iteration is BLAS's product of ready-made rows [1, x, x²] with the components, in the
-fastest of several block sizes.
+Our EM uses momentum. Every figure is a mean over seeds 0, 1 and 2, because the start alone moves
+either side's held-out likelihood by up to 0.1 nat. The floor for an EM iteration is BLAS's product
+of ready-made rows [1, x, x²] with the components, in the fastest of several block sizes.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from farm.features.spectral import mfcc
 from farm.models.mixture import Mixture
 
 FRAMES = 15_750
+SEEDS = (0, 1, 2)
 
 
 def real_frames(training: int) -> tuple[np.ndarray, np.ndarray]:
@@ -36,22 +38,31 @@ def measure() -> Iterator[Result]:
     from sklearn.mixture import GaussianMixture
 
     train, held_out = real_frames(FRAMES)
+    Mixture(2).fit(train[:100])  # loads the compiled code
     for components in (64, 128, 256):
-        ours = Mixture(components)
-        (our_time,) = best_times(partial(ours.fit, train), repeats=3)
+        ours = [Mixture(components, seed=seed) for seed in SEEDS]
+        our_time = mean_time(ours, train)
+        our_score = np.mean([mixture.log_likelihood(held_out).mean() for mixture in ours])
         for kind, target in ((np.float64, 20), (np.float32, 8)):
-            peer = GaussianMixture(components, covariance_type="diag", random_state=0)
-            (peer_time,) = best_times(partial(peer.fit, train.astype(kind)), repeats=1)
-            gain = ours.log_likelihood(held_out).mean() - peer.score(held_out.astype(kind))
+            peers = [
+                GaussianMixture(components, covariance_type="diag", random_state=s) for s in SEEDS
+            ]
+            peer_time = mean_time(peers, train.astype(kind))
+            gain = our_score - np.mean([peer.score(held_out.astype(kind)) for peer in peers])
             yield Result(
                 f"Whole GMM fit, {components} components, against scikit-learn in {kind.__name__}",
-                f"{peer_time / our_time:.0f}×: {our_time * 1e3:.0f} ms ({ours.iterations_} "
-                f"iterations) against {peer_time * 1e3:.0f} ms ({peer.n_iter_}); "
+                f"{peer_time / our_time:.0f}×: {our_time * 1e3:.0f} ms "
+                f"({np.mean([mixture.iterations_ for mixture in ours]):.0f} iterations) against "
+                f"{peer_time * 1e3:.0f} ms ({np.mean([peer.n_iter_ for peer in peers]):.0f}); "
                 f"held out, {gain:+.2f} nat a frame",
                 f"{target}×, at most 0.1 nat worse",
                 peer_time / our_time >= target and gain >= -0.1,
             )
-        yield one_iteration(ours, train)
+        yield one_iteration(ours[0], train)
+
+
+def mean_time(mixtures: Sequence[Any], frames: np.ndarray) -> float:
+    return np.mean(best_times(*(partial(mixture.fit, frames) for mixture in mixtures), repeats=1))
 
 
 def one_iteration(mixture: Mixture, frames: np.ndarray) -> Result:

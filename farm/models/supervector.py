@@ -63,7 +63,9 @@ class Supervector(Model):
             return background, supervectors(background.mixtures, utterances)
 
         background, rows = train.remember(self.shared_work(), background_and_rows)
-        probe = fit_probe(rows, train.labels, train.speakers, penalty=self.penalty)
+        probe = fit_probe(
+            rows, train.labels, train.speakers, penalty=self.penalty, groups=train.groups
+        )
         return background.to_state("background_") | probe
 
     def apply(self, examples: Examples) -> np.ndarray:

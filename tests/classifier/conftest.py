@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -12,6 +13,10 @@ RECIPES = {
     "words": lambda study: Recipe.calibrated(study, "gmm", SMALL | {"cepstra": [6, 10]}),
     "ensemble": lambda study: Recipe.ensemble(study, "gmm", SMALL),
     "speech": lambda study: Recipe.speech(study, "supervector", {"components": [8]}),
+    "fused": lambda study: replace(
+        Recipe.ensemble(study, "gmm", SMALL),
+        candidates=[study.candidates(name, search=False) for name in ("gmm", "supervector")],
+    ),
     "streams": lambda study: Recipe.streams(study, {"components": [2], "stream": ["mfcc", "lsp"]}),
 }
 

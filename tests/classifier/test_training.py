@@ -19,7 +19,7 @@ from farm.experiments.training import Recipe, train
 from farm.runtime.fit import Fit
 
 
-@pytest.mark.parametrize("kind", ["words", "speech", "streams"])
+@pytest.mark.parametrize("kind", ["words", "speech", "fused", "streams"])
 def test_a_loaded_classifier_scores_as_evaluation_does(study, trained, kind):
     classifier = farm.load(trained(kind)[0])
     word = next(iter(classifier.systems[0]))
