@@ -40,3 +40,12 @@ def tiny_corpus(tiny_manifest, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FARM_HOME", str(tmp_path_factory.mktemp("tiny-home")))
         return load_corpus(tiny_manifest)
+
+
+@pytest.fixture
+def toy(monkeypatch):
+    """Register the model `toy`."""
+    from farm.models.registry import MODELS
+    from tests.support.toy import TOY
+
+    monkeypatch.setitem(MODELS, "toy", TOY)

@@ -42,6 +42,7 @@ def calibrate(
     outcome = new_outcome(study, "calibrate", model, f"Calibration of {model}", tables, parameters)
 
     winners = [system[words[0]] for system in overall]
+    outcome.details["features"] = " + ".join(winner.feature_name for winner in winners)
     outcome.details["overall_winner"] = [describe(winner) for winner in winners]
     outcome.details["fold_winners"] = {
         str(fold.outer.number): [describe(system[words[0]]) for system in systems]

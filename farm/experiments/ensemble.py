@@ -82,16 +82,12 @@ def ensemble(
 def _nested(study: Study, settings: Settings, words: list[str], codes: np.ndarray) -> list[Trial]:
     """Every speaker is tested once, by an ensemble chosen without them."""
     plans = settings.systems(study, words, study.folds.outer)
-    return [
-        Trial(
-            fold.outer.number,
-            assessment,
-            select_words(WordScores.of(_inner(assessment), codes)),
-            WordScores.of(assessment.test, codes),
-        )
-        for (fold, _), assessment in zip(plans, assess(study, plans, inner=True), strict=True)
-        if len(assessment.test)
-    ]
+    trials = []
+    for (fold, _), assessment in zip(plans, assess(study, plans, inner=True), strict=True):
+        if len(assessment.test):
+            inner, test = (WordScores.of(t, codes) for t in (_inner(assessment), assessment.test))
+            trials.append(Trial(fold.outer.number, assessment, select_words(inner), inner, test))
+    return trials
 
 
 def _thesis(
@@ -120,10 +116,11 @@ def _thesis(
     trials = []
     for number, assessment in enumerate(assess_fixed(study, fold, repeats), 1):
         rng = np.random.default_rng([study.seed, number])
-        order, curve = forward_selection(_draw(_inner(assessment), codes, series, number, rng))
+        validation = _draw(_inner(assessment), codes, series, number, rng)
+        order, curve = forward_selection(validation)
         selection = Selection(order, curve, None, size=int(curve.argmax()) + 1, use_all=False)
         test = _draw(assessment.test, codes, series, number, rng)
-        trials.append(Trial(number, assessment, selection, test))
+        trials.append(Trial(number, assessment, selection, validation, test))
 
     held_out = np.concatenate([fold.outer.test, fold.inner[0].test])
     notes = [

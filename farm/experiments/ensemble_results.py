@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from farm.evaluation.metrics import balanced_weights
+from farm.evaluation.metrics import balanced_accuracy, balanced_weights
 from farm.evaluation.outcome import Chart, ChildRun, Outcome, Section, Series, Table
 from farm.evaluation.scores import join
 from farm.evaluation.selection import Selection, WordScores
@@ -23,6 +23,7 @@ class Trial:
     number: int
     assessment: Assessment
     selection: Selection
+    validation: WordScores
     test: WordScores
 
 
@@ -48,13 +49,13 @@ def ensemble_outcome(
     outcome = new_outcome(study, "ensemble", model, title, tables, parameters, on_utterances=False)
 
     sizes = [len(selection.chosen) for selection in selections]
+    validated = [trial.validation.ensemble(trial.selection.chosen) for trial in trials]
     curves = _curves(trials)
     figures = by_word(study, single)
     outcome.metrics = {
         "words_chosen": float(np.mean(sizes)),
-        "validation_accuracy": float(
-            np.mean([s.validation[len(s.chosen) - 1] for s in selections])
-        ),
+        "validation_accuracy": float(np.mean([table.correct.mean() for table in validated])),
+        "validation_balanced_accuracy": float(np.mean([balanced_accuracy(t) for t in validated])),
     }
     outcome.details |= outcome.metrics | {
         "by_word": {word: asdict(figure) for word, figure in figures.items()},

@@ -90,6 +90,13 @@ class Model(ABC):
         scores[:, known] = learnt
         return scores
 
+    @property
+    def feature_name(self) -> str:
+        """How tables name what the model hears."""
+        return " + ".join(
+            dict.fromkeys(type(extractor).__name__ for extractor in self.extractors())
+        )
+
     def settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.defaults()}
 

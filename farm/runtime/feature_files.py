@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from farm.errors import InputError
 from farm.features.extractor import Extractor
 from farm.runtime.store import Arrays, Store, encode
 
@@ -20,9 +21,15 @@ class Extraction:
     """One extractor's share of some decoded clips."""
 
     extractor: Extractor
+    extractor_key: str  # as the driver found it
     shards: dict[str, list[int]]  # each cache file's clips, as positions
 
     def run(self, clips: Sequence[np.ndarray]) -> dict[str, bytes]:
+        if self.extractor.key() != self.extractor_key:
+            raise InputError(
+                f"{self.extractor} differs between the driver and a worker. Give every machine "
+                "the same version of Dialect Farm and the same checkpoint."
+            )
         wanted = [clips[position] for shard in self.shards.values() for position in shard]
         features = iter(self.extractor.extract_many(wanted))
         files = {}

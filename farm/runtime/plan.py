@@ -15,8 +15,7 @@ from farm.runtime.fit import Fit, Labels
 
 JOB_AUDIO_SECONDS = 120
 LONGEST_BATCH_SECONDS = 30
-# Tune's driver spends some 20 ms on a trial; at this length for each worker it keeps up.
-SHORTEST_BATCH_SECONDS_PER_WORKER = 0.1
+TRIAL_SECONDS = 0.025  # what Tune's driver spends on one trial
 
 Needs = Mapping[Extractor, Sequence[Shard]]
 Group = dict[str, Fit]  # fits that share their rows and part of their work, by key
@@ -85,7 +84,7 @@ def extraction_jobs(dataset: Dataset, needs: Needs, owners: int) -> list[Extract
             files: dict[Extractor, dict[str, list[int]]] = defaultdict(dict)
             for extractor, key, shard in wanted:
                 files[extractor][key] = np.searchsorted(rows, shard.rows).tolist()
-            extractions = [Extraction(*item) for item in files.items()]
+            extractions = [Extraction(e, dataset.extractor_key(e), own) for e, own in files.items()]
             jobs.append(ExtractionJob(owner, dataset.utterances.iloc[rows], extractions))
     return sorted(jobs, key=lambda job: job.utterances.index[0])
 
@@ -126,7 +125,9 @@ def into_batches(
     def first_part(group: Group) -> list[int]:
         return dataset.parts[next(iter(group.values())).train[:1]].tolist()
 
-    left, shortest = sum(costs.values()), SHORTEST_BATCH_SECONDS_PER_WORKER * workers
+    left = sum(costs.values())
+    # Long enough that the driver keeps up, unless one batch would then outlast all the handing out.
+    shortest = min(8 * TRIAL_SECONDS * workers, (TRIAL_SECONDS * left) ** 0.5)
     batch, seconds = [], 0.0
     for group in sorted(share_work(fits), key=first_part):  # so a batch reads few words' features
         batch.append(group)

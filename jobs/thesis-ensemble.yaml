@@ -1,0 +1,5 @@
+# The thesis, 7.3 and Tables 7.3 and A.3. Add --model mlp, cnn or modular for the other rows.
+command: ensemble
+model: gmm
+protocol: thesis
+group-by: speaker

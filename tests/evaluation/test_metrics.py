@@ -1,0 +1,66 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from farm.evaluation.fusion import WeightedFusion
+from farm.evaluation.metrics import balanced_accuracy, confusion, measure
+from farm.evaluation.probabilities import fit_scale, log_probabilities
+from tests.support.tables import noisy_scores, score_table
+
+
+def test_figures_match_scikit_learn():
+    rng = np.random.default_rng(0)
+    dialects = rng.choice(3, 300, p=[0.7, 0.2, 0.1])
+    table = score_table(dialects, noisy_scores(rng, dialects, 1))
+    figure, predicted = measure(table), table.scores.argmax(axis=1)
+    assert figure.accuracy == metrics.accuracy_score(dialects, predicted)
+    assert figure.balanced_accuracy == pytest.approx(
+        metrics.balanced_accuracy_score(dialects, predicted)
+    )
+    assert (confusion(table, "abc") == metrics.confusion_matrix(dialects, predicted)).all(axis=None)
+
+
+def test_a_talkative_speaker_weighs_as_one():
+    table = score_table([0] * 10 + [1], [[1, 0]] * 9 + [[0, 1]] * 2, speakers=[0] * 9 + [1, 2])
+    assert balanced_accuracy(table) == pytest.approx((0.5 + 1) / 2)
+
+
+def test_intervals_are_binomial_in_groups_however_many_utterances_repeat_them():
+    dialects, right = np.arange(200) % 2, np.arange(200) < 140
+    scores = np.eye(2)[np.where(right, dialects, 1 - dialects)]
+    copies = np.repeat(np.arange(200), 10)
+    figure = measure(score_table(dialects[copies], scores[copies], groups=copies))
+    reach = 1.96 * np.sqrt(0.7 * 0.3 / 200)
+    assert figure.accuracy_interval == pytest.approx((0.7 - reach, 0.7 + reach), abs=0.01)
+    assert figure.balanced_accuracy_interval == pytest.approx(figure.accuracy_interval, abs=0.01)
+
+
+def test_a_repeated_word_counts_once_for_its_speaker():
+    table = score_table([1] * 4, [[2, 0]] * 3 + [[0, 3]], speakers=[0] * 4, words=[0, 0, 0, 1])
+    assert table.by_speaker().scores.tolist() == [[1, 1.5]]
+
+
+def test_the_scale_undoes_overconfidence():
+    rng, dialects = np.random.default_rng(0), np.arange(6000) % 3
+    table = score_table(dialects, 8 * noisy_scores(rng, dialects, 1.2) - 50)
+    assert fit_scale(table) == pytest.approx(1 / 8, rel=0.06)
+
+
+def test_a_few_right_answers_do_not_give_certainty():
+    table = score_table([0, 1] * 4, [[5, 0], [0, 5]] * 4)
+    probabilities = np.exp(log_probabilities(table.scores, table.kind, fit_scale(table)))
+    assert probabilities.max() == pytest.approx(9 / 10, abs=0.001)
+
+
+def test_fusion_gains_from_independent_systems_and_ignores_noise():
+    rng, dialects = np.random.default_rng(0), np.arange(3000) % 3
+    systems = [score_table(dialects, noisy_scores(rng, dialects, s)) for s in (1, 1, 0)]
+    systems[1] = replace(systems[1], scores=systems[1].scores * 1000)
+    inner, test = np.arange(1500), np.arange(1500, 3000)
+    fusion = WeightedFusion().fit([system.take(inner) for system in systems])
+    fused = fusion.fuse([system.take(test) for system in systems])
+    ideal = replace(systems[0], scores=systems[0].scores + systems[1].scores / 1000).take(test)
+    assert balanced_accuracy(fused) == pytest.approx(balanced_accuracy(ideal), abs=0.02)
+    assert balanced_accuracy(fused) > balanced_accuracy(systems[0]) + 0.06
