@@ -5,6 +5,7 @@ import logging
 import textwrap
 import warnings
 from itertools import cycle
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -20,7 +21,7 @@ from farm.reporting.text import printable
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333"]
 MARKERS = "os^DvP"
 GREY = "#66707a"
-STYLE = {
+STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "text.parse_math": False,
     "font.size": 9,
@@ -41,7 +42,7 @@ LABEL_WIDTH = 32
 def svg(item: Chart | Dendrogram, *, salt: str) -> str:
     """`salt` keeps the element ids of a page's charts apart."""
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
-    style = {**matplotlib.rcParamsDefault, **STYLE, "svg.hashsalt": salt}
+    style: dict[Any, Any] = {**matplotlib.rcParamsDefault, **STYLE, "svg.hashsalt": salt}
     del style["backend"]
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws the letters

@@ -81,7 +81,7 @@ def _own_figures(run: Run, measure: str) -> Iterator[dict[str, Any]]:
     yield figure | {"value": run.result[measure], "low": low, "high": high}
     for word, rows in run.by_word.items():
         yield figure | {"word": word, "value": accuracy(rows, balanced=measure != "accuracy")}
-    for name in ("words_chosen", "validation_accuracy"):
+    for name in ("words_chosen", f"validation_{measure}"):
         if run.result.get(name) is not None:
             yield figure | {"figure": name, "value": run.result[name]}
 

@@ -83,10 +83,11 @@ def _single_words(comparison: Comparison, runs: list[Run]) -> pd.DataFrame:
 
 
 def _systems(comparison: Comparison, runs: list[Run]) -> pd.DataFrame:
+    validation = f"validation_{comparison.measure}"
     selection = pd.DataFrame(
         {
             "Words": [run.result.get("words_chosen") for run in runs],
-            "Validation": [percent(run.result.get("validation_accuracy")) or None for run in runs],
+            "Validation": [percent(run.result.get(validation)) or None for run in runs],
             "Test": [_headline(comparison, run) for run in runs],
         }
     )

@@ -8,6 +8,7 @@ it starts, which mends what an earlier command left, and a last one when the com
 import atexit
 import os
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -74,6 +75,7 @@ def _dismiss() -> None:
 
 def _serve() -> None:
     answer, sys.stdout = sys.stdout, sys.stderr
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     command = os.getppid()
     last_round = threading.Event()
 

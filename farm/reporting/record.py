@@ -53,7 +53,7 @@ def _run(run: ChildRun, suffix: str, tags: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _figure_metrics(outcome: Outcome) -> dict[str, float]:
-    metrics = {}
+    metrics: dict[str, float] = {}
     for index, (label, figure) in enumerate(outcome.figures.items()):
         for name in ("accuracy", "balanced_accuracy"):
             if index == 0:

@@ -139,5 +139,5 @@ def _cell_text(value: Any) -> str:
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
     if isinstance(value, float | np.floating):
-        return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+        return f"{value:.0f}" if abs(float(value)) >= 1000 else f"{value:.3g}"
     return setting_text(value)

@@ -1,6 +1,5 @@
 """Logs the outbox to MLflow. Runs in the courier's process: see `farm.reporting.courier`."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +39,10 @@ def deliver() -> None:
 def _connect() -> MlflowClient:
     if not outbox.server_address() and not outbox.database().exists():
         # Built aside, since MLflow cannot open a database whose first migration was cut short.
-        with tempfile.TemporaryDirectory(prefix=".", dir=farm_home()) as scratch:
-            draft = Path(scratch, "mlflow.db")
-            MlflowClient(outbox.sqlite_address(draft)).search_experiments()
-            draft.rename(outbox.database())
+        draft = farm_home() / ".mlflow.db.draft"
+        draft.unlink(missing_ok=True)
+        MlflowClient(outbox.sqlite_address(draft)).search_experiments()
+        draft.rename(outbox.database())
     mlflow.set_tracking_uri(outbox.tracking_address())  # for artifacts and models too
     return MlflowClient()
 

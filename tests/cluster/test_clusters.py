@@ -53,6 +53,7 @@ def test_a_calibration_on_a_worker_that_has_no_files(lab):
     laptop = lab.laptop
     (laptop.home / "local.yaml").write_text(yaml.safe_dump(cluster))
     (laptop.home / "job.yaml").write_text(yaml.safe_dump(JOB))
+    (laptop.home / "long.yaml").write_text("command: calibrate\nsearch: grid\ngroup-by: speaker")
     submit = "farm submit --cluster ~/local.yaml"
 
     laptop.run("ray up -y ~/local.yaml")
@@ -73,8 +74,16 @@ def test_a_calibration_on_a_worker_that_has_no_files(lab):
 
     _, said = laptop.run(f"{submit} ~/job.yaml --corpus absent.csv", status=2)
     assert "absent.csv" in said
-    assert laptop.run(f"{submit} --list")[0].split()[::2] == ["succeeded", "failed"]
+    name, _ = laptop.run(f"{submit} ~/long.yaml --corpus corpus/manifest.csv --detach")
+    follow = f"set -m; {submit} --follow {name.strip()} 2>~/followed &"
+    interrupt = "until grep -qs Testing ~/followed; do sleep 0.2; done; kill -INT $!; wait $!"
+    laptop.run(f"{follow} {interrupt}", status=130)
+    assert "The job goes on" in (laptop.home / "followed").read_text()
+    laptop.run(f"{submit} --stop {name.strip()}")
+    assert laptop.run(f"{submit} --list")[0].split()[::2] == ["succeeded", "failed", "stopped"]
+    assert "token" in laptop.run(f"RAY_AUTH_TOKEN=another {submit} --list", status=2)[1]
     laptop.run("ray down -y ~/local.yaml")
+    assert "ray up" in laptop.run(f"{submit} --list", status=1)[1]
     wait_for(lambda: "raylet" not in lab.head.processes() + lab.worker.processes())
 
 

@@ -55,6 +55,7 @@ def start_publishing(out, key, children):
 
 def test_runs_are_logged_once_with_their_children(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("FARM_HOME", "farm å #1")
     outcome = small(synthetic=True)
     awkward = rich()
     outcome.children += awkward.children
@@ -62,7 +63,7 @@ def test_runs_are_logged_once_with_their_children(tmp_path, monkeypatch, capfd):
     courier.warm_up()
     publish(outcome, tmp_path / "out")
     assert capfd.readouterr().err.split() == ["Report:", str(tmp_path / "out/report.html")]
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["farm-home", "out"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["farm å #1", "out"]
 
     runs = {run.info.run_name.removesuffix(" (synthetic)"): run for run in all_runs()}
     parent = runs.pop("calibrate gmm abc123")

@@ -1,0 +1,34 @@
+import pytest
+
+from farm.commands import main
+from farm.ports import spare_port
+
+
+@pytest.fixture(autouse=True)
+def no_head(monkeypatch):
+    address = f"http://127.0.0.1:{spare_port()}"
+    monkeypatch.setenv("RAY_ADDRESS", address)
+    monkeypatch.setenv("RAY_API_SERVER_ADDRESS", address)
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "mock")
+    monkeypatch.delenv("FARM_CLUSTER", raising=False)
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "message"),
+    [
+        ("model: gmm", 2, "names no command"),
+        ("command: callibrate", 2, "is not one of"),
+        ("command: calibrate", 1, "No Ray head answers"),
+    ],
+)
+def test_what_cannot_be_submitted_says_why(tmp_path, capsys, text, status, message):
+    (tmp_path / "job.yaml").write_text(text)
+    assert main(["submit", str(tmp_path / "job.yaml")]) == status
+    assert message in capsys.readouterr().err
+
+
+def test_a_misspelt_option_is_refused_before_the_cluster_is_asked(tmp_path, capsys):
+    (tmp_path / "job.yaml").write_text("command: calibrate\nmodle: gmm")
+    with pytest.raises(SystemExit, match="2"):
+        main(["submit", str(tmp_path / "job.yaml")])
+    assert "--modle" in capsys.readouterr().err
