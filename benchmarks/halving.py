@@ -23,8 +23,8 @@ def measure() -> Iterator[Result]:
     yield Result(
         "Halving's nested accuracy / balanced accuracy",
         f"{halving['accuracy']:.1%} / {halving['balanced_accuracy']:.1%} in {fits:,} fits; "
-        f"grid {grid['accuracy']:.1%} / {grid['balanced_accuracy']:.1%} ({low:.1%} to {high:.1%}) in "
-        f"{fits + grid['work']['fits_run']:,}",
+        f"grid {grid['accuracy']:.1%} / {grid['balanced_accuracy']:.1%} "
+        f"({low:.1%} to {high:.1%}) in {fits + grid['work']['fits_run']:,}",
         "within the grid's interval",
         low <= halving["balanced_accuracy"] <= high,
     )
