@@ -27,7 +27,7 @@ class Encoder(Model):
     name = "encoder"
     score_kind = "margin"
     has_winner = False
-    space: ClassVar[Axes] = {"layers": ("early", "middle", "late"), "penalty": (0.01, 0.1)}
+    space: ClassVar[Axes] = {"layers": ("early", "middle", "late"), "penalty": (0.001, 0.01)}
 
     checkpoint: str = DEFAULT_CHECKPOINT
     layers: str = "all"
