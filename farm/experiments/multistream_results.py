@@ -17,6 +17,7 @@ from farm.experiments.study import Study, System
 from farm.experiments.systems import describe
 
 SVM, WEIGHTED, CHOSEN = "SVM fusion", "Bayesian fusion", "Best single, chosen in inner folds"
+FEW_SPEAKERS = 20
 MOST_POINTS = 300  # of each dialect in the scatter
 
 Tables = Mapping[str, ScoreTable]
@@ -66,6 +67,12 @@ def report(
     outcome = new_outcome(study, "fuse", model, title, tables, parameters)
 
     members = {name: whole[name] for name in folds[0].inner}
+    fewest = min(len(np.unique(t.speakers)) for fold in folds for t in fold.inner.values())
+    if fewest < FEW_SPEAKERS:
+        outcome.notes.append(
+            f"A fold's fusion learnt from only {fewest} speakers. With so few, its weights and the "
+            "SVM are largely chance, and a single system may do better."
+        )
     _add_systems(outcome, study, whole)
     _add_gain(outcome, whole, members)
     _add_choices(outcome, folds)

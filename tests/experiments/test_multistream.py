@@ -61,7 +61,8 @@ def test_the_headline_is_the_svm_on_each_whole_recording_once(streams, tiny_corp
     assert label == "SVM fusion, new speakers"
     assert len(decisions) == (tiny_corpus.utterances["word"] == "").sum()
     assert figure.accuracy == (decisions["dialect"] == decisions["predicted"]).mean()
-    assert any("pooled mixtures" in note for note in streams.notes)
+    for caution in ("pooled mixtures", "fusion learnt from only"):
+        assert any(caution in note for note in streams.notes)
 
 
 def test_the_report_has_the_papers_tables(streams, tmp_path):
