@@ -122,7 +122,10 @@ def _attend_within_windows(
     _module: Any, *inputs: torch.Tensor, lengths: list[int], scaling: float, **_: Any
 ) -> tuple[torch.Tensor, None]:
     windows = zip(*(part.split(lengths, dim=2) for part in inputs[:3]), strict=True)
-    attended = [functional.scaled_dot_product_attention(*w, scale=scaling) for w in windows]
+    attended = [
+        functional.scaled_dot_product_attention(query, key, value, scale=scaling)
+        for query, key, value in windows
+    ]
     return torch.cat([window.transpose(1, 2) for window in attended], dim=1), None
 
 
