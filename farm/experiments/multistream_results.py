@@ -77,7 +77,7 @@ def report(
     _add_gain(outcome, whole, members)
     _add_choices(outcome, folds)
     if lengths.any():
-        _add_lengths(outcome, study, tested, lengths)
+        _add_lengths(outcome, study, tested, lengths, drawn=[SVM, WEIGHTED, *members])
     shown = {name: table for name, table in whole.items() if name not in (SVM, CHOSEN)}
     matrices = [Confusion(name, confusion(t, study.corpus.dialects)) for name, t in shown.items()]
     text = "The same decisions, for the other systems (the paper's Tables 2 to 7)."
@@ -118,7 +118,7 @@ def _add_gain(outcome: Outcome, tables: Tables, members: Tables) -> None:
             gains.append({"fusion": fusion, "against": single, **asdict(gap)})
     outcome.details["gains"] = gains
     outcome.lines += [
-        f"{gain['fusion']} against {best}, the best single system here: "
+        f"{gain['fusion']} against {best}, the best of those fused: "
         f"{100 * gain['difference']:+.1f} points of balanced accuracy "
         f"({100 * gain['low']:+.1f} to {100 * gain['high']:+.1f}, p = {gain['p']:.2f})"
         for gain in gains
@@ -167,7 +167,9 @@ def _add_choices(outcome: Outcome, folds: Sequence[FoldResult]) -> None:
     outcome.sections.append(Section("What was chosen", text, items))
 
 
-def _add_lengths(outcome: Outcome, study: Study, tables: Tables, lengths: np.ndarray) -> None:
+def _add_lengths(
+    outcome: Outcome, study: Study, tables: Tables, lengths: np.ndarray, *, drawn: Sequence[str]
+) -> None:
     cuts = {f"{seconds:g} s": lengths == seconds for seconds in np.unique(lengths[lengths > 0])}
     cuts["whole"] = lengths == 0
     figures = {
@@ -181,7 +183,7 @@ def _add_lengths(outcome: Outcome, study: Study, tables: Tables, lengths: np.nda
     cells = pd.DataFrame(
         {name: [f.balanced_accuracy for f in own.values()] for name, own in figures.items()}
     )
-    series = [Series(name, list(cuts), cells[name].to_numpy()) for name in tables if name != CHOSEN]
+    series = [Series(name, list(cuts), cells[name].to_numpy()) for name in drawn]
     counts = {
         "length": list(cuts),
         "decisions": [cut.sum() for cut in cuts.values()],
