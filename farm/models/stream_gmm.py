@@ -12,6 +12,7 @@ from farm.features.silence import FRAMES_A_SECOND
 from farm.features.streams import STREAMS, Streams, stream_frames
 from farm.models import gender
 from farm.models.examples import Examples, TrainingSet
+from farm.models.gmm import check_counts
 from farm.models.mixture_bank import Frames, MixtureBank, fit_cost
 from farm.models.model import Axes, Model, State
 
@@ -37,11 +38,7 @@ class StreamGmm(Model):
     def __post_init__(self) -> None:
         if self.stream not in STREAMS:
             raise InputError(f"--set stream={self.stream}: use one of {', '.join(STREAMS)}.")
-        if not 1 <= self.components <= _MOST_COMPONENTS:
-            raise InputError(
-                f"--set components={self.components}: "
-                f"use a whole number from 1 to {_MOST_COMPONENTS}."
-            )
+        check_counts(self, components=_MOST_COMPONENTS)
         if self.routing not in ("gender", "pooled"):
             raise InputError(f"--set routing={self.routing}: use gender or pooled.")
 
