@@ -18,9 +18,8 @@ BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
 def _start_tensorflow() -> Any:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
-    # One thread unless asked, as in a Ray worker: sums round differently on more.
-    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", os.environ.get("OMP_NUM_THREADS") or "1")
+    # A fit has one core, and sums would round differently on more.
+    os.environ.update(TF_NUM_INTEROP_THREADS="1", TF_NUM_INTRAOP_THREADS="1")
     terminal = os.dup(2)
     try:
         with open(os.devnull, "w") as nowhere:  # noqa: PTH123

@@ -8,6 +8,8 @@ import numpy as np
 import psutil
 import pytest
 
+from farm.classifier.classifier import Classifier
+from farm.classifier.confidence import Confidence
 from farm.errors import InputError
 from farm.features.spectral import Mfcc, Mfsc
 from farm.models.cnn import Cnn
@@ -133,6 +135,24 @@ def test_state_alone_scores_any_utterance_whatever_its_batch(model):
         np.testing.assert_allclose(restored.score(alone)[0], together[row], atol=1e-6)
 
 
+@each_network
+def test_survives_saving_and_loading_as_a_classifier(model, tmp_path):
+    classifier = Classifier(
+        systems=[{"kaka": replace(model).fit(words())}],
+        fusion=None,
+        confidence=Confidence([1.0], [1.0]),
+        dialects=list("abc"),
+        chosen_words=["kaka"],
+        band=model.band,
+        least_speech=0.1,
+        measured={},
+    )
+    classifier.save(tmp_path)
+    clips = list(np.random.default_rng(0).normal(0, 0.1, (3, 4000)).astype(np.float32))
+    loaded = Classifier.load(tmp_path)
+    np.testing.assert_array_equal(loaded.score(clips, "kaka"), classifier.score(clips, "kaka"))
+
+
 def test_priors_are_equal():
     model = replace(MLP, l2=0.05, learning_rate=0.002, epochs=100, level=1, dimensions=2)
     probabilities = model.fit(words((180, 20), signal=0)).score(words((50, 50), seed=1, signal=0))
@@ -213,7 +233,7 @@ def test_settings_without_effect_do_not_multiply_the_grid():
     assert len(Cnn.grid({"image": ["mfsc", "windows"], "reach": [2, 4], "subpaths": [4, 8]})) == 3
 
 
-def test_tensorflow_starts_late_silently_and_within_its_threads():
+def test_tensorflow_starts_late_silently_and_on_one_thread():
     script = """
 import sys, time
 from farm.models.registry import model_class
@@ -230,7 +250,7 @@ for _ in range(5):
 assert time.process_time() - cpu < 1.3 * (time.perf_counter() - wall)
 """
     env = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
-    env["OMP_NUM_THREADS"] = "1"
+    env["OMP_NUM_THREADS"] = "4"
     done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
