@@ -32,10 +32,14 @@ def csv_text(table: pd.DataFrame, *, header: bool = True) -> str:
     return guarded.rename(columns=guard).to_csv(index=False, header=header, lineterminator="\n")
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
-    """Write UTF-8 atomically, with the mark that Excel needs to show letters beyond ASCII."""
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """UTF-8, with the mark that Excel needs to show letters beyond ASCII."""
     text = csv_text(table)
-    write_atomically(path, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    write_atomically(path, csv_bytes(table))
 
 
 def read_csv(path: Path) -> pd.DataFrame:

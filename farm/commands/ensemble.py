@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from farm.commands.options import add_model_options, add_study_options, add_words_option
-from farm.commands.running import check_settings, run_experiment
+from farm.commands.running import build_on, check_settings, run_experiment
 from farm.errors import InputError
 
 
@@ -34,6 +34,8 @@ def run(options: argparse.Namespace) -> None:
     check_settings(options)
     if options.calibration and options.set:
         raise InputError("--calibration already gives the settings. Leave out --set.")
+    if options.calibration:
+        build_on(options, [options.calibration])
     from farm.experiments.ensemble import Settings, ensemble
     from farm.experiments.finished import FinishedRun
 
@@ -47,5 +49,4 @@ def run(options: argparse.Namespace) -> None:
     run_experiment(
         options,
         lambda study: ensemble(study, settings, words=options.words, protocol=options.protocol),
-        builds_on=calibration,
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from farm.commands.corpus_options import comma_list
 from farm.commands.options import add_search_options, add_study_options
-from farm.commands.running import run_experiment
+from farm.commands.running import build_on, run_experiment
 from farm.errors import InputError
 
 TEST_LENGTHS = (3.0, 10.0, 30.0)
@@ -45,19 +45,16 @@ def run(options: argparse.Namespace) -> None:
 def _fuse_runs(options: argparse.Namespace) -> None:
     if options.set:
         raise InputError("--set cannot change finished runs. Give it to `farm calibrate`.")
-    from farm.evaluation.run_folder import read_result
     from farm.experiments.finished import FinishedRun
     from farm.experiments.multistream import fuse_runs
 
     folders = {folder.resolve(): folder for named in options.runs for folder in named}
     if len(folders) < 2:
         raise InputError("--runs needs two different runs or more, such as --runs gmm-run mlp-run.")
-    if options.out and options.out.resolve() in folders:
-        raise InputError(f"--out {options.out} would overwrite one of --runs. Name another folder.")
+    build_on(options, list(folders.values()))
     runs = [FinishedRun(folder) for folder in folders.values()]
-    options.corpus = options.corpus or read_result(runs[0].folder)["manifest"]
     lengths = options.lengths or ()
-    run_experiment(options, lambda study: fuse_runs(study, runs), pieces=lengths, builds_on=runs[0])
+    run_experiment(options, lambda study: fuse_runs(study, runs), pieces=lengths)
 
 
 def _folders(text: str) -> list[Path]:

@@ -11,13 +11,27 @@ from typing import TYPE_CHECKING
 
 from farm.commands.corpus_options import reading_arguments
 from farm.errors import InputError
+from farm.evaluation.run_folder import read_result
 from farm.models.registry import member_axes, model_class
 
 if TYPE_CHECKING:
     from farm.evaluation.outcome import Outcome
-    from farm.experiments.finished import FinishedRun
     from farm.experiments.study import Study
     from farm.runtime.farm import Farm
+
+
+# What another experiment must repeat, to meet the same utterances in the same folds.
+INHERITED = ("corpus", "dialects", "column", "channel", "skip_bad", "folds", "seed", "group_by")
+
+
+def build_on(options: argparse.Namespace, folders: Sequence[Path]) -> None:
+    """Read and fold the corpus as the first of these finished runs did, unless told otherwise."""
+    if options.out and options.out.resolve() in [folder.resolve() for folder in folders]:
+        raise InputError(f"--out {options.out} would overwrite the run read. Name another folder.")
+    for name, value in read_result(folders[0]).get("options", {}).items():
+        given = getattr(options, name)
+        if given is None or given is False or given == []:
+            setattr(options, name, value)
 
 
 def check_settings(options: argparse.Namespace) -> None:
@@ -32,15 +46,14 @@ def run_experiment(
     experiment: Callable[[Study], Outcome],
     *,
     pieces: Sequence[float] = (),
-    builds_on: FinishedRun | None = None,
 ) -> None:
-    """`pieces` are lengths to cut continuous speech into. `builds_on` lends its folds."""
+    """`pieces` are lengths to cut continuous speech into."""
     if options.out and options.out.is_file():
         raise InputError(f"--out {options.out} is a file. Name a folder.")
     if getattr(options, "dry_run", False):
         from farm.runtime.rehearsal import Rehearsal, RehearsalOver
 
-        study = open_study(options, rehearsal := Rehearsal(), pieces, builds_on)
+        study = open_study(options, rehearsal := Rehearsal(), pieces)
         study.checks_confounds = False
         with suppress(RehearsalOver):
             experiment(study)
@@ -57,7 +70,9 @@ def run_experiment(
     if options.out:
         options.out.mkdir(parents=True, exist_ok=True)  # fail now, and not after the work
     with Farm(workers=options.workers) as farm:
-        outcome = experiment(open_study(options, farm, pieces, builds_on))
+        outcome = experiment(open_study(options, farm, pieces))
+    outcome.details["options"] = {name: getattr(options, name) for name in INHERITED}
+    outcome.details["options"]["corpus"] = outcome.parameters["manifest"]
     outcome.details["work"] = {"fits_run": farm.fits_run, "worker_seconds": farm.worker_seconds}
     name = [outcome.parameters["corpus"], outcome.experiment, outcome.model, outcome.key[:6]]
     publish(outcome, options.out or Path("results", safe_name("-".join(filter(None, name)))))
@@ -67,22 +82,18 @@ def open_study(
     options: argparse.Namespace,
     farm: Farm,
     pieces: Sequence[float] = (),
-    builds_on: FinishedRun | None = None,
 ) -> Study:
     from farm.corpus.load import load_corpus
     from farm.corpus.pieces import with_pieces
     from farm.evaluation.folds import make_folds
     from farm.experiments.study import Study
 
-    asked = {name: getattr(options, name) for name in ("folds", "seed", "group_by")}
-    folding = {"folds": (5, 5), "seed": 0, "group_by": None}
-    folding |= builds_on.folding if builds_on else {}
-    folding |= {name: value for name, value in asked.items() if value is not None}
-    outer, inner = folding.pop("folds")
-
+    (outer, inner), seed = options.folds or (5, 5), options.seed or 0
     corpus = load_corpus(options.corpus or _demo_corpus(), **reading_arguments(options))
     try:
-        folds = make_folds(corpus.speakers, outer=outer, inner=inner, **folding)
+        folds = make_folds(
+            corpus.speakers, outer=outer, inner=inner, seed=seed, group_by=options.group_by
+        )
     except InputError as error:
         raise InputError(f"{corpus.source}: {error}") from None
     print(
@@ -91,7 +102,7 @@ def open_study(
         file=sys.stderr,
     )
     corpus = with_pieces(corpus, pieces) if pieces else corpus
-    return Study(corpus, folds, farm, folding["seed"], getattr(options, "search", "halving"))
+    return Study(corpus, folds, farm, seed, getattr(options, "search", "halving"))
 
 
 def _demo_corpus() -> Path:

@@ -46,4 +46,5 @@ class Corpus:
     @cached_property
     def hash(self) -> str:
         """Changes with the audio and its labels, but not with paths or the order of rows."""
-        return digest(*(self.utterances[c].tolist() for c in ("id", "speaker", "dialect", "word")))
+        rows = self.utterances[self.utterances["piece"] == 0]
+        return digest(*(rows[name].tolist() for name in ("id", "speaker", "dialect", "word")))

@@ -41,6 +41,14 @@ class Folds:
         return Fold(Split(0, everyone, everyone[:0]), tuple(fold.outer for fold in self.outer))
 
     @property
+    def numbers(self) -> np.ndarray:
+        """The outer fold that tests each speaker."""
+        numbers = np.zeros(len(self.groups), int)
+        for fold in self.outer:
+            numbers[fold.outer.test] = fold.outer.number
+        return numbers
+
+    @property
     def held_out(self) -> str:
         if self.group_by in ("speaker", "site"):
             return f"new {self.group_by}s"
@@ -64,7 +72,7 @@ def make_folds(
     dialects, names = pd.factorize(speakers["dialect"], sort=True)
     counts = np.zeros((len(group_names), len(names)), int)
     np.add.at(counts, (groups, dialects), 1)
-    _refuse_small_classes(pd.Series((counts > 0).sum(axis=0), names), group_by)
+    refuse_small_classes(pd.Series((counts > 0).sum(axis=0), names), group_by)
 
     def divide(members: np.ndarray, parts: int, stream: int) -> np.ndarray:
         present, positions = np.unique(groups[members], return_inverse=True)
@@ -131,7 +139,8 @@ def _grouping_column(speakers: pd.DataFrame, asked: str | None) -> str:
     return column
 
 
-def _refuse_small_classes(sizes: pd.Series, group_by: str) -> None:
+def refuse_small_classes(sizes: pd.Series, group_by: str) -> None:
+    """`sizes` counts each dialect's groups."""
     large = sizes.index[sizes >= LEAST_GROUPS]
     if len(sizes) < 2:
         raise InputError(

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from farm.evaluation.metrics import merit
+from farm.evaluation.metrics import is_clear_gain, merit
 from farm.evaluation.probabilities import fit_scale, log_probabilities
 from farm.evaluation.scores import ScoreTable
 
@@ -67,3 +67,14 @@ class WeightedFusion(Fusion):
     def apply(self, scores: Sequence[np.ndarray], kinds: Sequence[str]) -> np.ndarray:
         weights = self.state_["weights"][:, None, None]
         return (weights * self.calibrated(scores, kinds)).sum(axis=0)
+
+
+class CautiousFusion(WeightedFusion):
+    """The best system alone, unless the weighted rule is clearly better."""
+
+    def fit(self, inner: Sequence[ScoreTable]) -> Self:
+        fused = super().fit(inner).fuse(inner)
+        best = max(range(len(inner)), key=lambda system: merit(inner[system]))
+        if not is_clear_gain(fused, fused.correct, inner[best].correct):
+            self.state_["weights"] = np.eye(len(inner))[best]
+        return self

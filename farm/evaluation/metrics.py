@@ -39,6 +39,16 @@ def merit(table: ScoreTable) -> tuple[float, float]:
     return round(weights @ table.correct, 10), float(weights @ margin / (margin.std() or 1))
 
 
+def is_clear_gain(labels: ScoreTable, correct: np.ndarray, rival_correct: np.ndarray) -> bool:
+    """Whether balanced accuracy leads the rival's by over two standard errors, over groups.
+
+    It judges a choice that was the best of many, for which a smaller lead is usually luck.
+    """
+    weights = balanced_weights(labels.dialects, labels.speakers)
+    gains = np.bincount(labels.groups, weights * (1.0 * correct - rival_correct))
+    return bool(gains.sum() > 2 * np.linalg.norm(gains) + 1e-10)
+
+
 def measure(table: ScoreTable, seed: int = 0) -> Accuracy:
     """Accuracy and balanced accuracy, with percentile intervals from resampling groups."""
     classes = table.scores.shape[1]

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from farm.evaluation.metrics import balanced_weights
+from farm.evaluation.metrics import balanced_weights, is_clear_gain
 from farm.evaluation.scores import ScoreTable
 
 
@@ -95,8 +95,7 @@ class Selection:
 def select_words(inner: WordScores) -> Selection:
     """Rank the words, and let the inner folds judge how many of the ranking to trust.
 
-    All the words are used unless the best size beats them by over two standard errors: it is the
-    best of many, so a smaller lead is usually luck.
+    All the words are used unless the best size is clearly better.
     """
     correct = np.zeros(inner.said.shape, bool)
     for fold in np.unique(inner.decisions.folds):
@@ -105,6 +104,5 @@ def select_words(inner: WordScores) -> Selection:
         correct[:, held_out] = inner.take(held_out).correct_by_size(order)
     curve = (correct @ inner.weights).round(10)
     best = len(curve) - 1 - int(curve[::-1].argmax())  # more words are steadier, so they win ties
-    gains = np.bincount(inner.decisions.groups, inner.weights * (1.0 * correct[best] - correct[-1]))
-    use_all = gains.sum() <= 2 * np.linalg.norm(gains) + 1e-10
-    return Selection(*forward_selection(inner), curve, best + 1, bool(use_all))
+    use_all = not is_clear_gain(inner.decisions, correct[best], correct[-1])
+    return Selection(*forward_selection(inner), curve, best + 1, use_all)

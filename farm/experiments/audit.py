@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from farm.corpus.labels import listing, match_labels
-from farm.errors import InputError
+from farm.corpus.labels import match_labels
 from farm.evaluation.outcome import Outcome, Section
 from farm.experiments.audit_run import read_decisions, run_check
 from farm.experiments.audit_speakers import gender_check, learning_curve, site_check
@@ -24,13 +23,9 @@ def audit(study: Study, *, words: Sequence[str] | None = None, run: Path | None 
     decisions = read_decisions(run, study.corpus) if run else None
     known = list(study.dataset.word_names)
     words = sorted(match_labels(words, known, "--words")) if words else known
+    study.require_speakers(words)
     blank = blank_table(study, sample_rows(study, study.rows(words)))
-    heard = set(study.corpus.utterances["dialect"].iloc[blank.rows])
-    if unheard := sorted(set(study.corpus.dialects) - heard):
-        raise InputError(
-            f"{study.corpus.source} has nothing to audit from {listing(unheard)}. "
-            "Choose other --words, or leave those dialects out with --dialects."
-        )
+    study.expect(Outline(band=study.corpus.band), blank.rows)
     checks = [*quick_checks(study, blank, thorough=True), gender_check(study, blank)]
     outlines = np.vstack(study.features(Outline(band=study.corpus.band), blank.rows))
     probe = Probe(blank, outlines)

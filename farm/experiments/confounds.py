@@ -38,6 +38,10 @@ _MEANINGS = {
 }
 
 
+def expect_quick_checks(study: Study, rows: np.ndarray) -> None:
+    study.expect(Quiet(band=study.corpus.band), sample_rows(study, rows))
+
+
 def add_quick_checks(outcome: Outcome, study: Study, rows: np.ndarray) -> None:
     """Run both checks on the experiment's utterances, and add what they find to its outcome."""
     checks = quick_checks(study, blank_table(study, sample_rows(study, rows)))

@@ -20,15 +20,13 @@ _RARE = 0.5  # words said by a smaller share of the speakers share one model
 def blank_table(study: Study, rows: np.ndarray, folds: Folds | None = None) -> ScoreTable:
     """The labels of these utterances, each with the fold that holds it out, and no scores yet."""
     labels, folds = study.dataset.labels, folds or study.folds
-    speakers, fold_of = labels.speakers[rows], np.zeros(len(folds.groups), int)
-    for fold in folds.outer:
-        fold_of[fold.outer.test] = fold.outer.number
+    speakers = labels.speakers[rows]
     return ScoreTable(
         rows=rows,
         words=labels.words[rows],
         speakers=speakers,
         groups=folds.groups[speakers],
-        folds=fold_of[speakers],
+        folds=folds.numbers[speakers],
         dialects=labels.dialects[rows],
         scores=np.zeros((len(rows), len(labels.dialect_names))),
         kind="margin",

@@ -43,6 +43,7 @@ class Settings:
             )
             choice = choose(study, candidates, words, folds, per_word=self.tune_each_word)
             return [(fold, choice.winners(fold)) for fold in folds]
+        study.require_speakers(words)
         if folds is study.folds.outer:
             return [(fold, self.calibration.winners(study, fold, words)) for fold in folds]
         return [(fold, self.calibration.overall_winners(study, words)) for fold in folds]
@@ -68,8 +69,9 @@ def ensemble(
     settings = Settings(settings) if isinstance(settings, str) else settings
     words = common_words(study.corpus, words)
     codes = study.dataset.word_names.get_indexer(words)
+    notes: list[str] = []
     if protocol == "nested":
-        trials, notes = _nested(study, settings, words, codes), []
+        trials = _nested(study, settings, words, codes)
     else:
         trials, notes = _thesis(study, settings, words, codes)
     parameters = {"protocol": protocol, "words": words, **settings.parameters(study, words)}

@@ -23,7 +23,6 @@ class FinishedRun:
         self.model: str = self._result["model"]
         self.key: str = self._result["key"]
         self.words: list[str] = self._result["words"] or [SPEECH]
-        self.folding = {name: self._result[name] for name in ("folds", "seed", "group_by")}
 
     def winners(self, study: Study, fold: Fold, words: Sequence[str]) -> list[System]:
         """The fold's own winners, which is safe only on the very folds that chose them."""
@@ -32,6 +31,11 @@ class FinishedRun:
                 f"{self.folder} was calibrated on other folds, so its winners may have seen this "
                 f"run's test speakers. Use its --corpus ({self._result['manifest']}) and "
                 "--dialects, and leave out --folds, --seed and --group-by."
+            )
+        if self._result["corpus_hash"] != study.corpus.hash:
+            raise InputError(
+                f"{self.folder} was calibrated on other audio or labels than {study.corpus.source} "
+                "now gives. Calibrate again, or leave out the options that differ from that run's."
             )
         return _systems(study, self._result["fold_winners"][str(fold.outer.number)], words)
 

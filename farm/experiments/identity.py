@@ -9,7 +9,7 @@ from farm.evaluation.outcome import ChildRun, Outcome, Section
 from farm.experiments.results import accuracy_chart, conclude, new_outcome
 from farm.experiments.search_results import searched_axes
 from farm.experiments.study import Study
-from farm.experiments.systems import describe, one_system
+from farm.experiments.systems import describe, one_system, prepare
 from farm.experiments.words import common_words
 from farm.models.model import Axes, Model
 from farm.runtime.fit import Fit
@@ -25,15 +25,13 @@ def identity(
     candidates = one_system(study, model, axes, words)
     if len(candidates) > 1:
         raise InputError("This experiment searches nothing. Give each --set one value.")
+    prepare(study, candidates, words)
     rows, labels = study.rows(words), study.dataset.labels
     rng, count = np.random.default_rng(study.seed), len(study.folds.outer)
 
-    speaker_folds = np.zeros(len(study.corpus.speakers), int)
-    for fold in study.folds.outer:
-        speaker_folds[fold.outer.test] = fold.outer.number
     word_positions = np.unique(labels.words[rows], return_inverse=True)[1]
     splits = {
-        study.folds.held_out.capitalize(): speaker_folds[labels.speakers[rows]],
+        study.folds.held_out.capitalize(): study.folds.numbers[labels.speakers[rows]],
         "LEAKY: same speakers, new words": rng.permutation(len(words))[word_positions] % count + 1,
         "LEAKY: same speakers and words": rng.permutation(len(rows)) % count + 1,
     }

@@ -12,7 +12,7 @@ from farm.experiments.multistream_results import SVM, WEIGHTED, FoldResult, repo
 from farm.experiments.results import conclude
 from farm.experiments.search import FINALISTS
 from farm.experiments.study import SPEECH, Study, System
-from farm.experiments.systems import choose, score_systems
+from farm.experiments.systems import choose, prepare, score_systems
 from farm.features.extractor import RATE
 from farm.features.streams import STREAMS
 from farm.models.fs_gmm import FsGmm
@@ -57,6 +57,7 @@ def fuse_streams(study: Study, *, axes: Axes | None = None) -> Outcome:
     folds = study.folds.outer
     # No search would drop these early, and in one round they share the baseline's training.
     certain = [model for own in candidates.values() if len(own) <= FINALISTS for model in own]
+    prepare(study, certain, [SPEECH])
     study.score([study.fits({SPEECH: m}, f.inner) for f in folds for m in certain], "Inner folds")
     choice = choose(study, list(candidates.values()), [SPEECH], folds)
 

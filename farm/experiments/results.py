@@ -37,8 +37,6 @@ def new_outcome(
     described = {
         "model": model,
         **parameters,
-        "corpus": "synthetic" if corpus.synthetic else _short_name(Path(corpus.source)),
-        "manifest": corpus.source,
         "corpus_hash": corpus.hash,
         "synthetic": corpus.synthetic,
         "dialects": list(corpus.dialects),
@@ -49,13 +47,16 @@ def new_outcome(
         "group_by": folds.group_by,
         "held_out": folds.held_out,
     }
+    manifest = Path(corpus.source).absolute()
+    name = manifest.parent.resolve().name if manifest.stem == "manifest" else manifest.stem
+    name = "synthetic" if corpus.synthetic else name
     scores = [table.scores.tobytes() for table in tables.values()]
     outcome = Outcome(
         experiment=experiment,
         model=model,
         title=title,
         key=digest(__version__, experiment, described, list(tables), *scores),
-        parameters=described,
+        parameters={"corpus": name, "manifest": str(manifest)} | described,
         figures={label: measure(table, study.seed) for label, table in tables.items()},
         notes=list(corpus.notices),
     )
@@ -148,7 +149,3 @@ def _add_model_notes(outcome: Outcome, notes: Sequence[str]) -> None:
         outcome.notes.append(f"In {counted(count, 'fit')}: {note.rstrip('.')}.")
     if len(counts) > MOST_MODEL_NOTES:
         outcome.notes.append("result.json has further remarks of the models, under model_notes.")
-
-
-def _short_name(manifest: Path) -> str:
-    return manifest.resolve().parent.name if manifest.stem == "manifest" else manifest.stem

@@ -62,7 +62,7 @@ def add_fusion(outcome: Outcome, study: Study, assessments: Sequence[Assessment]
     outcome.lines.append(f"Mean weights in the fusion: {shares}")
     weights.insert(0, "fold", [int(a.test.folds.max(initial=0)) for a in assessments])
     text = "Each fold's weights come from its own inner folds; a weight of 100% is a plain choice."
-    items = [accuracy_chart("Each system by itself", alone), Table("Weights", weights, names)]
+    items = (accuracy_chart("Each system by itself", alone), Table("Weights", weights, names))
     outcome.sections.append(Section("Fusion", text, items))
 
 

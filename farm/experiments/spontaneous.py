@@ -13,7 +13,7 @@ from farm.evaluation.outcome import ChildRun, Outcome, Section
 from farm.experiments.results import accuracy_chart, by_word, conclude, new_outcome
 from farm.experiments.search_results import searched_axes, setting_name
 from farm.experiments.study import SPEECH, Study
-from farm.experiments.systems import describe, one_system
+from farm.experiments.systems import describe, one_system, prepare, rebuild
 from farm.experiments.words import calibration_words, common_words
 from farm.models.model import Axes
 from farm.runtime.fit import Fit
@@ -33,19 +33,22 @@ def spontaneous(
     defaults = {"components": [POOLED_COMPONENTS]} if model == "gmm" else {}
     candidates = one_system(study, model, {**defaults, **(axes or {})}, [SPEECH])
 
+    prepare(study, candidates, words)
+
     held_out = np.concatenate([fold.outer.test, fold.inner[0].test])
     train = study.rows(words, fold.outer.train)
     scored = speech[np.isin(study.dataset.labels.speakers[speech], held_out)]
-    # The reference is a calibrated single-word classifier, so it keeps its own mixture size.
-    usual = study.candidates(model, search=False)[0]
-    said = set(words) & set(calibration_words(study.corpus)) or set(words[:4])
-    reference = study.fits(dict.fromkeys(sorted(said), usual), [fold.outer])
-    *pooled, single = study.score(
-        [*([Fit(candidate, train, scored, 1)] for candidate in candidates), reference], "Training"
-    )
+    pooled = study.score([[Fit(one, train, scored, 1)] for one in candidates], "Training")
     validation = [table.take(~np.isin(table.speakers, fold.outer.test)) for table in pooled]
     best = max(range(len(candidates)), key=lambda position: merit(validation[position]))
     test = pooled[best].take(np.isin(pooled[best].speakers, fold.outer.test))
+
+    # The reference is a single-word classifier, so a GMM goes back to its usual size.
+    usual = rebuild(
+        study, {k: v for k, v in describe(candidates[best]).items() if k not in defaults}
+    )
+    said = set(words) & set(calibration_words(study.corpus)) or set(words[:4])
+    (single,) = study.score([study.fits(dict.fromkeys(sorted(said), usual), [fold.outer])], "Words")
 
     tables = {
         f"Speech in pieces, {study.folds.held_out}": test,

@@ -6,9 +6,12 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from farm.corpus.corpus import Corpus
-from farm.evaluation.folds import Folds, Split
+from farm.corpus.labels import listing
+from farm.errors import InputError
+from farm.evaluation.folds import Folds, Split, refuse_small_classes
 from farm.evaluation.scores import ScoreTable, join
 from farm.features.extractor import Extractor
 from farm.models.model import Axes, Model
@@ -65,6 +68,23 @@ class Study:
                 rows = rows[np.isin(self.dataset.labels.speakers[rows], speakers)]
             self._row_sets[request] = rows
         return self._row_sets[request]
+
+    def require_speakers(self, words: Sequence[str]) -> None:
+        """The folds count every speaker, but only those who said these words can be used."""
+        labels, rows = self.dataset.labels, self.rows(words)
+        dialects, _ = np.unique([labels.dialects[rows], labels.groups[rows]], axis=1)
+        sizes = np.bincount(dialects, minlength=len(self.corpus.dialects))
+        try:
+            refuse_small_classes(pd.Series(sizes, self.corpus.dialects), self.folds.group_by)
+        except InputError as error:
+            material = listing([word or "continuous speech" for word in words])
+            raise InputError(
+                f"{self.corpus.source} has too little of {material}. {error}"
+            ) from None
+
+    def expect(self, extractor: Extractor, rows: np.ndarray) -> None:
+        """If any features have to be extracted, extract these in the same pass over the audio."""
+        self.farm.expect(self.dataset, extractor, rows)
 
     def fits(self, system: System, splits: Iterable[Split], *, pieces: bool = False) -> list[Fit]:
         """Train each word's model on each split; with `pieces`, score those rows as well."""

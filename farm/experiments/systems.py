@@ -11,7 +11,7 @@ import numpy as np
 
 from farm.errors import InputError
 from farm.evaluation.folds import Fold, Split
-from farm.evaluation.fusion import Fusion, WeightedFusion
+from farm.evaluation.fusion import CautiousFusion, Fusion
 from farm.evaluation.scores import ScoreTable
 from farm.experiments.search import Contest, hold_contests, overall_winner
 from farm.experiments.study import SPEECH, Study, System
@@ -73,6 +73,18 @@ class Choice:
         ]
 
 
+def prepare(study: Study, models: Sequence[Model], words: Sequence[str]) -> None:
+    """Refuse too few speakers before any work, and announce the features that will be read."""
+    study.require_speakers(words)
+    rows = study.rows(words)
+    for extractor in {extractor for model in models for extractor in model.extractors()}:
+        study.expect(extractor, rows)
+    if study.checks_confounds:
+        from farm.experiments.confounds import expect_quick_checks
+
+        expect_quick_checks(study, rows)
+
+
 def choose(
     study: Study,
     candidates: Candidates,
@@ -81,6 +93,7 @@ def choose(
     *,
     per_word: bool = False,
 ) -> Choice:
+    prepare(study, [model for models in candidates for model in models], words)
     word_sets = [[word] for word in words] if per_word else [list(words)]
     contests = [
         {fold: [Contest(models, together, fold) for together in word_sets] for fold in folds}
@@ -105,11 +118,10 @@ def combine(
     systems: Sequence[System],
     inner: Sequence[ScoreTable],
     test: Sequence[ScoreTable],
-    fusion: type[Fusion] = WeightedFusion,
 ) -> Assessment:
     if len(systems) == 1:
         return Assessment(systems, None, inner[0] if inner else None, test[0], test)
-    fitted = fusion().fit(inner)
+    fitted = CautiousFusion().fit(inner)
     return Assessment(systems, fitted, fitted.fuse(inner), fitted.fuse(test), test)
 
 

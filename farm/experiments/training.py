@@ -12,7 +12,7 @@ from farm.classifier.confidence import Confidence, Decisions, evidence
 from farm.classifier.screening import least_speech
 from farm.corpus.pieces import with_pieces
 from farm.errors import InputError
-from farm.evaluation.fusion import Fusion, WeightedFusion
+from farm.evaluation.fusion import CautiousFusion, Fusion
 from farm.evaluation.outcome import Outcome
 from farm.evaluation.scores import ScoreTable, join
 from farm.evaluation.selection import WordScores, select_words
@@ -37,7 +37,7 @@ class Recipe:
     words: Sequence[str]  # each gets a model
     search_words: Sequence[str]  # on these, the settings compete
     selects_words: bool = False
-    fusion: type[Fusion] = WeightedFusion
+    fusion: type[Fusion] = CautiousFusion
 
     @classmethod
     def calibrated(
@@ -153,7 +153,7 @@ def _outcome(
     study: Study, recipe: Recipe, utterances: Sequence[Tested], speakers: Sequence[Tested]
 ) -> Outcome:
     held_out, unit = study.folds.held_out, "utterance" if SPEECH in recipe.words else "word"
-    levels = {f"One {unit}, {held_out}": utterances, "All of a speaker's": speakers}
+    levels = {f"One {unit}, {held_out}": utterances, "One speaker": speakers}
     if recipe.selects_words:
         levels = {f"Ensemble, {held_out}": speakers, "One word": utterances}
     parameters = {

@@ -114,7 +114,7 @@ class StreamGmm(Model):
         return {}, np.zeros(len(utterances), int)
 
     def _frames(self, utterances: Sequence[np.ndarray], chosen: np.ndarray) -> Frames:
-        rows = np.flatnonzero(chosen)
+        rows = np.flatnonzero(chosen).tolist()
         return Frames.join([stream_frames(utterances[row], self.stream) for row in rows])
 
 

@@ -1,14 +1,19 @@
 """Everything that a finished experiment leaves behind."""
 
+import json
 import platform
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from farm import __version__
+from farm.errors import InputError
 from farm.evaluation.outcome import Outcome
 from farm.evaluation.run_folder import RESULT_FORMAT
 from farm.files import write_atomically
@@ -16,7 +21,7 @@ from farm.reporting import courier, outbox
 from farm.reporting.record import record
 from farm.reporting.report import write_report
 from farm.reporting.text import closing_text, json_bytes, safe_name
-from farm.tables import write_csv
+from farm.tables import csv_bytes, write_csv
 
 PACKAGES = (
     *("numpy", "scipy", "pandas", "numba", "scikit-learn", "soundfile", "soxr", "av"),
@@ -32,6 +37,7 @@ def publish(outcome: Outcome, out: Path) -> None:
     }
     if outcome.predictions is not None:
         tables["predictions.csv"] = outcome.predictions
+    _clear(out, tables)
     for name, table in tables.items():
         write_csv(out / name, table)
     write_atomically(out / "result.json", json_bytes(_result(outcome)))
@@ -46,6 +52,21 @@ def publish(outcome: Outcome, out: Path) -> None:
         courier.flush()
         raise
     courier.flush()
+
+
+def _clear(out: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+    """Delete an earlier result's tables, and refuse to write over a table of the user's."""
+    earlier = []
+    with suppress(FileNotFoundError, ValueError, KeyError):
+        earlier = json.loads((out / outbox.RECORD_FILE).read_bytes())["artifacts"]
+    for name, table in tables.items():
+        file = out / name
+        # An equal file is this very result's, from a run that was stopped while writing.
+        if name not in earlier and file.exists() and file.read_bytes() != csv_bytes(table):
+            raise InputError(f"{file} is not of an earlier result, and is kept. Use another --out.")
+    for file in out.glob("*.csv"):
+        if file.name in earlier and file.name not in tables:
+            file.unlink()
 
 
 def _result(outcome: Outcome) -> dict[str, Any]:

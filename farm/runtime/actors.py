@@ -1,7 +1,7 @@
 """The actors on the driver's node, through which workers reach its audio and its disk."""
 
 from collections import OrderedDict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -32,19 +32,23 @@ class SpeakerCache:
     def save(self, files: Mapping[str, bytes]) -> None:
         self._store.save(files)
 
-    def pack(self, keys: tuple[str, ...]) -> ray.ObjectRef:
-        """The same object for every trial, so that Ray sends it to each node only once."""
-        if keys in self._packs:
+    def packs(self, wanted: Sequence[tuple[str, ...]]) -> list[ray.ObjectRef]:
+        """The same objects for every trial, so that Ray sends each to a node only once.
+
+        What one fit needs stays even beyond the budget: evicting it would only make copies.
+        """
+        for keys in filter(self._packs.__contains__, wanted):
             self._packs.move_to_end(keys)
-            return self._packs[keys][0]
-        pack = Pack.read(self._store, keys)
-        size = pack.frames.nbytes
-        while self._packs and self.held_bytes() + size > self._budget:
+        for keys in wanted:
+            if keys not in self._packs:
+                pack = Pack.read(self._store, keys)
+                self._evict(self._budget - pack.frames.nbytes, wanted)
+                self._packs[keys] = (ray.put(pack), pack.frames.nbytes)
+        return [self._packs[keys][0] for keys in wanted]
+
+    def _evict(self, limit: int, spared: Sequence[tuple[str, ...]]) -> None:
+        while self._packs and self.held_bytes() > limit and next(iter(self._packs)) not in spared:
             self._packs.popitem(last=False)
-        reference = ray.put(pack)
-        if size <= self._budget:
-            self._packs[keys] = (reference, size)
-        return reference
 
     def held_bytes(self) -> int:
         return sum(size for _, size in self._packs.values())

@@ -18,7 +18,7 @@ from farm.evaluation.scores import ScoreTable
 from farm.features.extractor import Extractor
 from farm.files import farm_home
 from farm.models.model import Model
-from farm.runtime.dataset import Dataset
+from farm.runtime.dataset import Dataset, Shard
 from farm.runtime.feature_files import FeaturesLost, Pack
 from farm.runtime.fit import Fit, recorded_model, recorded_table
 from farm.runtime.plan import Group, Needs, extraction_jobs, make_plan, needed_shards, pack_orders
@@ -47,6 +47,7 @@ class Farm:
         self.fits_run, self.worker_seconds = 0, 0.0
         self._workers = workers
         self._budget = _cache_budget()
+        self._expected: dict[Dataset, dict[Extractor, list[Shard]]] = {}
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -75,9 +76,15 @@ class Farm:
             found.update(zip(order.rows.tolist(), pack, strict=True))
         return [found[row] for row in rows.tolist()]
 
+    def expect(self, dataset: Dataset, extractor: Extractor, rows: np.ndarray) -> None:
+        self._expected.setdefault(dataset, {})[extractor] = dataset.shards(rows)
+
     def extract(self, dataset: Dataset, needs: Needs) -> None:
-        if missing := self.unextracted(dataset, needs):
-            jobs = extraction_jobs(dataset, missing, self.engine.owners)
+        if self.unextracted(dataset, needs):
+            wanted = self._expected.pop(dataset, {})
+            for extractor, shards in needs.items():
+                wanted[extractor] = list(dict.fromkeys([*wanted.get(extractor, ()), *shards]))
+            jobs = extraction_jobs(dataset, self.unextracted(dataset, wanted), self.engine.owners)
             with self._progress("Features", sum(job.seconds for job in jobs)) as advance:
                 self.engine.extract(jobs, advance)
 
@@ -128,7 +135,7 @@ class Farm:
             ) as advance:
                 self.worker_seconds += self.engine.train(plan, advance)
         except FeaturesLost as lost:
-            print(f"{lost} is lost or damaged, and will be rebuilt.", file=sys.stderr)
+            print(f"{lost} It will be rebuilt.", file=sys.stderr)
 
     @contextmanager
     def _progress(self, label: str, total: float) -> Iterator[Callable[[float], object]]:

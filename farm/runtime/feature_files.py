@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from farm.errors import InputError
+from farm.errors import InputError, RunError
 from farm.features.extractor import Extractor
 from farm.runtime.store import Arrays, Store, encode
 
 
-class FeaturesLost(Exception):
+class FeaturesLost(RunError):
     """A cache file went missing or was damaged during the run."""
 
 
@@ -52,7 +52,7 @@ class Pack:
         shards: list[Arrays] = []
         for key in keys:
             if (shard := store.load(key)) is None:
-                raise FeaturesLost(store.path(key))
+                raise FeaturesLost(f"{store.path(key)} was lost or damaged during the run.")
             shards.append(shard)
         frames = np.concatenate([shard["frames"] for shard in shards])
         frames.flags.writeable = False

@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from farm.evaluation.scores import ScoreTable
+from farm.features.extractor import Extractor
 from farm.models.model import Model
 from farm.runtime.dataset import Dataset
 from farm.runtime.farm import Farm
 from farm.runtime.fit import Fit
-from farm.runtime.plan import Group, Needs, needed_shards, share_work
+from farm.runtime.plan import Group, Needs, make_plan, needed_shards, share_work
 
 SAMPLE_SECONDS = 10
 SAMPLE_AUDIO_SECONDS = 900  # a larger fit is timed on part of its rows, and scaled by its cost
@@ -41,6 +42,9 @@ class Rehearsal(Farm):
     def train(self, dataset: Dataset, fits: Sequence[Fit], stage: str) -> list[Model]:
         self.score(dataset, fits, stage)
         raise RehearsalOver
+
+    def expect(self, dataset: Dataset, extractor: Extractor, rows: np.ndarray) -> None:
+        """A sample must not set off the whole extraction."""
 
     def estimate(self, dataset: Dataset) -> str:
         missing = {key: fit for key, fit in self._asked.items() if key not in self.fit_store}
@@ -92,9 +96,11 @@ class Rehearsal(Farm):
                 self._thinned(dataset, first.scored),
             )
             group = [replace(fit, train=train, scored=scored) for fit in alike[position]]
-            self.extract(dataset, needed_shards(dataset, group))
+            self.extract(dataset, needs := needed_shards(dataset, group))
             start = time.process_time()
-            super().score(dataset, group, "")
+            # Run afresh, never looked up: a cache hit would time as nothing.
+            keyed = dict(zip(dataset.keys(group), group, strict=True))
+            self.engine.train(make_plan(dataset, keyed, needs, 1, 1), lambda amount: None)
             samples.append((time.process_time() - start, cost(group), len(group)))
             if sum(seconds for seconds, _, _ in samples[1:]) > SAMPLE_SECONDS:
                 break

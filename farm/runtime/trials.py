@@ -55,7 +55,8 @@ class BatchTrial(tune.Trainable):
         """Returns the seconds spent on fits."""
         # A retried trial repeats only what its first try left unfinished.
         wanted = ray.get(self._keeper.missing.remote([key for group in batch for key in group]))
-        finished, saving = {}, []
+        finished: dict[str, bytes] = {}
+        saving: list[ray.ObjectRef] = []
         start = sent = time.monotonic()
         try:
             for group in batch:
@@ -70,4 +71,9 @@ class BatchTrial(tune.Trainable):
             ray.get([*saving, self._keeper.save.remote(finished)])
 
     def _fetch(self, orders: Sequence[PackOrder]) -> list[Pack]:
-        return ray.get(ray.get([self._caches[o.owner].pack.remote(o.keys) for o in orders]))
+        shares = [[o.keys for o in orders if o.owner == n] for n in range(len(self._caches))]
+        asked = [
+            cache.packs.remote(share) for cache, share in zip(self._caches, shares, strict=True)
+        ]
+        references = [iter(answer) for answer in ray.get(asked)]
+        return ray.get([next(references[order.owner]) for order in orders])

@@ -2,8 +2,10 @@
 
 import logging
 import os
+import sys
 import tempfile
 import threading
+import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -20,6 +22,7 @@ from farm.runtime.trials import BatchTrial
 
 PROGRESS_SECONDS = 0.5
 CLOSING_SECONDS = 5
+WARM_SECONDS = 30  # an idle worker is then let go, so that a cluster can shrink
 LEAST_PENDING_TRIALS = 16  # they are the demand that makes a cluster grow
 
 
@@ -37,6 +40,7 @@ class Rounds(Searcher):
         self._waiting: deque[dict] = deque()
         self._live: dict[str, dict] = {}
         self._unfinished = self._kept_warm = 0
+        self._warm_until = 0.0
 
     def begin(self, plan: Plan, slots: int) -> None:
         batches, shared = range(len(plan.batches)), ray.put(plan)
@@ -60,7 +64,7 @@ class Rounds(Searcher):
         number = self.number  # read first: a trial must never wait for a round that has begun
         if self._waiting:
             self._live[trial_id] = self._waiting.popleft()
-        elif len(self._live) < self._kept_warm:
+        elif len(self._live) < self._kept_warm and time.monotonic() < self._warm_until:
             self._live[trial_id] = {"round": number, "plan": None, "batch": None}
         return self._live.get(trial_id)
 
@@ -81,6 +85,7 @@ class Rounds(Searcher):
         else:
             self.busy_seconds += result["busy"]
             self._unfinished -= 1
+            self._warm_until = time.monotonic() + WARM_SECONDS
             if not self._unfinished:
                 self.over.set()
 
@@ -115,17 +120,19 @@ class Tuning:
 
     def run(self, plan: Plan, on_saved: Callable[[list[str]], object]) -> float:
         """Run every batch, or raise. Returns the seconds that workers spent on fits."""
-        resources = ray.cluster_resources()
-        slots = resources.get("CPU", 0)
-        if self.gpus:
-            slots = min(slots, resources.get("GPU", 0) / self.gpus)
         ray.get(self._keeper.begin_round.remote(self.rounds.number + 1))
-        self.rounds.begin(plan, int(slots))
+        self.rounds.begin(plan, self._slots())
+        warned = False
         while not self.rounds.failure:
             over = self.rounds.over.wait(PROGRESS_SECONDS)
             on_saved(ray.get(self._keeper.news.remote()))
             if over:
                 break
+            if not warned and (warned := not self._slots()):
+                print(
+                    f"\nWaiting for a machine with {'a GPU' if self.gpus else 'cores'}.",
+                    file=sys.stderr,
+                )
         if self.rounds.failure:
             raise self.rounds.failure
         return self.rounds.busy_seconds
@@ -134,6 +141,12 @@ class Tuning:
         self.rounds.closed = True
         self._keeper.begin_round.remote(None)
         self._thread.join(CLOSING_SECONDS)
+
+    def _slots(self) -> int:
+        """How many trials the cluster can run now."""
+        resources = ray.cluster_resources()
+        cores = resources.get("CPU", 0)
+        return int(min(cores, resources.get("GPU", 0) / self.gpus) if self.gpus else cores)
 
     def _tune(self) -> None:
         logging.getLogger("ray").setLevel(logging.CRITICAL)

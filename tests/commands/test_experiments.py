@@ -20,7 +20,7 @@ def result(folder):
 
 
 def test_each_experiment_writes_the_files_of_the_contract(farm, tmp_path, capsys):
-    assert farm("calibrate --seed 3 --folds 3,2 --out calibrate") == 0
+    assert farm("calibrate --seed 3 --folds 3,2 --dialects Skåne,Jämtland --out calibrate") == 0
     assert farm("ensemble --calibration calibrate --out ensemble") == 0
     assert farm("spontaneous --out spontaneous") == farm("identity --out identity") == 0
     printed = capsys.readouterr().out
@@ -40,4 +40,16 @@ def test_each_experiment_writes_the_files_of_the_contract(farm, tmp_path, capsys
     assert {fold: c["settings"]["disk"] for fold, c in ensemble["fold_choices"].items()} == winners
     assert farm("ensemble --calibration calibrate --seed 4") == 2
     assert "other folds" in capsys.readouterr().err
+    assert farm("ensemble --calibration calibrate --out calibrate") == 2
     assert not (tmp_path / "results").exists()
+
+
+def test_a_reused_folder_loses_its_stale_tables_and_none_of_the_users(farm, tmp_path, capsys):
+    assert farm("ensemble --out out") == 0
+    assert (tmp_path / "out/words.csv").exists()
+    assert farm("spontaneous --out out") == 0
+    assert not (tmp_path / "out/words.csv").exists()
+    (tmp_path / "out/words.csv").write_text("mine")
+    assert farm("ensemble --out out") == 2
+    assert "words.csv is not of an earlier result" in capsys.readouterr().err
+    assert (tmp_path / "out/words.csv").read_text() == "mine"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from farm.evaluation.fusion import WeightedFusion
+from farm.evaluation.fusion import CautiousFusion, WeightedFusion
 from farm.evaluation.metrics import balanced_accuracy, confusion, measure
 from farm.evaluation.probabilities import fit_scale, log_probabilities
 from tests.support.tables import noisy_scores, score_table
@@ -64,3 +64,11 @@ def test_fusion_gains_from_independent_systems_and_ignores_noise():
     ideal = replace(systems[0], scores=systems[0].scores + systems[1].scores / 1000).take(test)
     assert balanced_accuracy(fused) == pytest.approx(balanced_accuracy(ideal), abs=0.02)
     assert balanced_accuracy(fused) > balanced_accuracy(systems[0]) + 0.06
+
+
+@pytest.mark.parametrize(("second", "is_fused"), [(0.2, False), (1, True)])
+def test_a_cautious_fusion_needs_a_clear_gain(second, is_fused):
+    rng, dialects = np.random.default_rng(0), np.arange(600) % 3
+    systems = [score_table(dialects, noisy_scores(rng, dialects, s)) for s in (1, second)]
+    assert WeightedFusion().fit(systems).state_["weights"].min() > 0
+    assert (CautiousFusion().fit(systems).state_["weights"].min() > 0) == is_fused

@@ -58,10 +58,17 @@ def test_the_order_of_manifest_rows_changes_nothing(tiny_manifest, tiny_corpus, 
     assert first.predictions.drop(columns="path").equals(second.predictions.drop(columns="path"))
 
 
-def test_a_dialect_that_never_said_the_word_is_reported(tiny_corpus):
+def test_too_few_speakers_of_a_word_are_refused_before_any_fit(tiny_corpus):
+    study = study_of(keeping(tiny_corpus, "not (word == 'kaka' and dialect == 'Jämtland')"))
+    with pytest.raises(InputError, match=r"kaka.*Jämtland 0.*--dialects 'Skåne,Sydfinland'"):
+        calibrate(study, "toy", words=["kaka"])
+    assert not study.farm.fits_run
+
+
+def test_a_dialect_that_never_said_one_word_is_never_predicted_from_it(tiny_corpus):
     corpus = keeping(tiny_corpus, "not (word == 'kaka' and dialect == 'Jämtland')")
-    outcome = calibrate(study_of(corpus), "toy", words=["kaka"])
-    assert outcome.details["never_predicted"] == ["Jämtland"]
+    outcome = calibrate(study_of(corpus), "toy", words=["kaka", "lär"])
+    assert "Jämtland" not in set(outcome.predictions.query("word == 'kaka'")["predicted"])
     assert any("Jämtland had no training speech" in note for note in outcome.notes)
 
 

@@ -96,11 +96,13 @@ def test_features_beyond_the_budget_are_evicted_and_read_again(tiny_corpus, ray)
     cache = start_here(SpeakerCache, study.farm.feature_store, budget)
     references = []
     for order in [orders[0], *orders, orders[0]]:
-        references.append(ray.get(cache.pack.remote(order.keys)))
+        references += ray.get(cache.packs.remote([order.keys]))
         assert 0 < ray.get(cache.held_bytes.remote()) <= budget
         for row, array in zip(order.rows, ray.get(references[-1]), strict=True):
             assert np.array_equal(array, features[row])
     assert references[0] == references[1] != references[-1]
+    too_large = [order.keys for order in orders]
+    assert ray.get(cache.packs.remote(too_large)) == ray.get(cache.packs.remote(too_large))
 
 
 def test_a_run_with_no_cache_memory_gives_the_same_scores(tiny_corpus, tmp_path, monkeypatch):
