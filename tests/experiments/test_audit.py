@@ -146,7 +146,7 @@ def test_too_few_speakers_to_tell_is_not_a_pass(tmp_path):
 
 def test_words_that_a_dialect_never_said_are_refused(null):
     study = study_of(edited(null, lambda t: t.query("word != 'lär' or dialect != 'Skåne'")))
-    with pytest.raises(InputError, match="too little of lär.*Skåne 0"):
+    with pytest.raises(InputError, match=r"too little of lär.*Skåne 0"):
         audit(study, words=["LÄR"])
 
 

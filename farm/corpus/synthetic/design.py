@@ -11,7 +11,7 @@ _REGIONS = ("Jämtland", "Sydfinland", "Skåne", "Norrbotten", "Dalarna", "Mäla
 
 @dataclass(frozen=True, kw_only=True)
 class Design:
-    """The defaults are the demo. Vary a size with `dataclasses.replace(SIZES[name], ...)`."""
+    """Vary a size with `dataclasses.replace(SIZES[name], ...)`."""
 
     dialects: int = 7
     sites: int = 28  # in all, dealt evenly to the dialects
@@ -71,7 +71,7 @@ SIZES = {
         words=("dörr", "flytta", "kaka", "lär", "disk"),
         continuous_seconds=4.0,
     ),
-    "demo": Design(),
+    "demo": Design(continuous_share=1),  # so that `farm fuse` has speech from every site
     "thesis": Design(
         sites=44,
         speakers=540,
