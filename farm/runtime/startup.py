@@ -12,7 +12,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import psutil
+
 from farm.errors import InputError, RunError
+from farm.runtime.janitor import hire
 
 _USER_HOME = "FARM_USER_HOME"
 _SETTINGS = {
@@ -71,6 +74,7 @@ def _embed(stack: ExitStack, workers: int | None, object_memory: int) -> None:
         )
     # Without this file in its home, Ray asks cloud metadata addresses who hosts it.
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
+    others = set(psutil.Process().children(recursive=True))
     stack.callback(ray.shutdown)
     with _environment(HOME=str(scratch), **{_USER_HOME: str(Path.home())}, **_ONE_THREAD):
         ray.init(
@@ -82,6 +86,8 @@ def _embed(stack: ExitStack, workers: int | None, object_memory: int) -> None:
             logging_level=logging.CRITICAL,
             _temp_dir=str(scratch),
         )
+    stack.enter_context(hire(scratch, set(psutil.Process().children(recursive=True)) - others))
+    stack.callback(ray.shutdown)  # before the janitor is let go
 
 
 def _join(stack: ExitStack, address: str) -> None:

@@ -99,7 +99,7 @@ def test_a_stopped_driver_leaves_no_process_and_resumes(command, undisturbed, tm
     children = psutil.Process(driver.pid).children(recursive=True)
     (os.killpg if how == signal.SIGINT else os.kill)(driver.pid, how)
     errors = driver.communicate(timeout=120)[1]
-    wait_until(lambda: all(map(is_gone, children)), 90)
+    wait_until(lambda: all(map(is_gone, children)), 30)
     if how == signal.SIGINT:
         assert driver.returncode == 130
         assert "Traceback" not in errors

@@ -61,7 +61,7 @@ def test_a_fit_that_always_kills_its_worker_fails_the_run(tiny_corpus, tmp_path)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("victim", ["BatchTrial", "SpeakerCache", "FitKeeper"])
+@pytest.mark.parametrize("victim", ["worker", "SpeakerCache", "FitKeeper"])
 def test_a_killed_process_costs_only_its_unfinished_fits(tiny_corpus, tmp_path, victim):
     log, killed = tmp_path / "fits.log", []
     log.touch()
@@ -69,8 +69,10 @@ def test_a_killed_process_costs_only_its_unfinished_fits(tiny_corpus, tmp_path, 
     def kill():
         while len(log.read_text().splitlines()) < 12:
             time.sleep(0.05)
+        workers = {int(line.split()[0]) for line in log.read_text().splitlines()}
         for process in psutil.Process().children(recursive=True):
-            if process.status() != "zombie" and victim in " ".join(process.cmdline()):
+            title = "" if process.status() == "zombie" else " ".join(process.cmdline())
+            if process.pid in workers if victim == "worker" else victim in title:
                 os.kill(process.pid, signal.SIGKILL)
                 killed.append(process.pid)
 

@@ -1,0 +1,37 @@
+"""Cleans up after an embedded Ray whose driver was killed.
+
+Left alone, Ray's agents spend a minute trying to report that death, and its logs stay for ever.
+"""
+
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+
+def hire(folder: Path, processes: Iterable[psutil.Process]) -> subprocess.Popen[bytes]:
+    """When its input closes, as it does however the driver ends, it removes all these."""
+    arguments = [str(folder), *(str(process.pid) for process in processes)]
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, *arguments], stdin=subprocess.PIPE
+    )
+
+
+def _wait_and_clean(folder: str, *pids: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A Process remembers when it began, so a reused number is never signalled.
+    processes = [process for process in psutil.process_iter() if str(process.pid) in pids]
+    sys.stdin.read()
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    _wait_and_clean(*sys.argv[1:])
