@@ -34,10 +34,12 @@ def run(options: argparse.Namespace) -> None:
     if options.runs:
         _fuse_runs(options)
         return
-    from farm.experiments.multistream import fuse_streams, stream_candidates
+    from farm.models.stream_systems import stream_candidates
 
     axes = dict(options.set)
     stream_candidates(axes)  # refuses a bad --set before the corpus is read
+    from farm.experiments.multistream import fuse_streams
+
     lengths = TEST_LENGTHS if options.lengths is None else options.lengths
     run_experiment(options, lambda study: fuse_streams(study, axes=axes), pieces=lengths)
 

@@ -17,7 +17,6 @@ from farm.evaluation.outcome import Outcome
 from farm.evaluation.scores import ScoreTable, join
 from farm.evaluation.selection import WordScores, select_words
 from farm.evaluation.svm_fusion import SvmFusion
-from farm.experiments.multistream import SELECTIONS, stream_candidates
 from farm.experiments.results import conclude, new_outcome
 from farm.experiments.search_results import searched_axes
 from farm.experiments.study import SPEECH, Study, System
@@ -25,6 +24,7 @@ from farm.experiments.systems import Candidates, candidates_for, choose, score_s
 from farm.experiments.training_results import Tested, add_classifier, add_reliability, measured
 from farm.experiments.words import calibration_words, common_words
 from farm.models.model import Axes
+from farm.models.stream_systems import SELECTIONS, stream_candidates
 
 SHORT_SECONDS = 3.0  # pieces this long show how far short recordings can be trusted
 PIECES_PER_SPEAKER = 5

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from farm.errors import InputError, RunError
@@ -51,6 +52,8 @@ class Farm:
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
+        # The driver's matrices are small, and its threads would fight the workers for cores.
+        self._stack.enter_context(threadpool_limits(1))
         return self
 
     def __exit__(self, *error: object) -> None:

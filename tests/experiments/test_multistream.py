@@ -15,8 +15,9 @@ from farm.evaluation.folds import make_folds
 from farm.evaluation.outcome import Chart, Confusion
 from farm.experiments.calibration import calibrate
 from farm.experiments.finished import FinishedRun
-from farm.experiments.multistream import fuse_runs, fuse_streams, stream_candidates
+from farm.experiments.multistream import fuse_runs, fuse_streams
 from farm.experiments.study import Study
+from farm.models.stream_systems import stream_candidates
 from farm.reporting.report import write_report
 from farm.runtime.farm import Farm
 
