@@ -14,6 +14,7 @@ from farm.evaluation.outcome import Accuracy, Chart, Confusion, Outcome, Section
 from farm.evaluation.scores import ScoreTable
 from farm.experiments.study import Study
 from farm.files import digest
+from farm.models.registry import AUTO, member_axes
 
 MOST_MODEL_NOTES = 8
 
@@ -60,6 +61,11 @@ def new_outcome(
         figures={label: measure(table, study.seed) for label, table in tables.items()},
         notes=list(corpus.notices),
     )
+    if model == AUTO and "encoder" not in member_axes(AUTO, {}):
+        outcome.notes.append(
+            "auto tried only supervector. With Dialect Farm's `encoder` extra installed, it also "
+            "tries a pretrained encoder, which is often far more accurate."
+        )
     outcome.details["left_out"] = corpus.left_out.to_dict("records")
     if len(corpus.left_out):
         outcome.files["left_out.csv"] = corpus.left_out
@@ -134,7 +140,7 @@ def _add_headline(outcome: Outcome, study: Study, table: ScoreTable, on_utteranc
         outcome.notes.append(f"Never predicted: {listing(never, most=20)}.")
     if untested := counts.index[counts.sum(axis=1) == 0].tolist():
         outcome.notes.append(f"No speaker was tested from: {listing(untested, most=20)}.")
-    _add_model_notes(outcome, table.notes)
+    _add_model_notes(outcome, table.notes, dialects)
     label = next(iter(outcome.figures))
     text = "The held-out decisions of the headline figure, pooled."
     outcome.sections.append(
@@ -142,10 +148,26 @@ def _add_headline(outcome: Outcome, study: Study, table: ScoreTable, on_utteranc
     )
 
 
-def _add_model_notes(outcome: Outcome, notes: Sequence[str]) -> None:
-    counts = Counter(notes).most_common()
-    outcome.details["model_notes"] = dict(counts)
-    for note, count in counts[:MOST_MODEL_NOTES]:
-        outcome.notes.append(f"In {counted(count, 'fit')}: {note.rstrip('.')}.")
-    if len(counts) > MOST_MODEL_NOTES:
+def _add_model_notes(outcome: Outcome, notes: Sequence[str], dialects: Sequence[str]) -> None:
+    outcome.details["model_notes"] = counts = dict(Counter(notes).most_common())
+    merged = merge_notes(counts, dialects)
+    outcome.notes += merged[:MOST_MODEL_NOTES]
+    if len(merged) > MOST_MODEL_NOTES:
         outcome.notes.append("result.json has further remarks of the models, under model_notes.")
+
+
+def merge_notes(counts: Mapping[str, int], dialects: Sequence[str]) -> list[str]:
+    """Notes that differ only in the dialect they name become one, with its number of fits."""
+    around: dict[tuple[str, str], dict[str, str]] = {}
+    for note in counts:
+        for dialect in [name for name in dialects if name in note] or [note]:
+            before, _, after = note.partition(dialect)
+            around.setdefault((before, after), {})[note] = dialect
+    left, merged = dict(counts), []
+    for (before, after), named in sorted(around.items(), key=lambda item: -len(item[1])):
+        if fits := {name: left.pop(note) for note, name in named.items() if note in left}:
+            bound = "up to " if len(set(fits.values())) > 1 else ""
+            names = "each of " * (len(fits) > 1) + listing(sorted(fits))
+            text = f"{before}{names}{after}".rstrip(".")
+            merged.append(f"In {bound}{counted(max(fits.values()), 'fit')}: {text}.")
+    return merged

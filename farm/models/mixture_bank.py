@@ -73,14 +73,12 @@ class MixtureBank:
         return cls([mixture(*numbered) for numbered in enumerate(classes)], scale)
 
     def notes(self, components: int, class_names: Sequence[str]) -> list[str]:
-        """Names the classes that got fewer than `components`; without counts, so notes repeat."""
-        named = zip(class_names, self.mixtures, strict=True)
-        capped = ", ".join(name for name, own in named if own.components < components)
-        note = (
-            f"{capped} had too few frames, and got a smaller mixture than asked for "
-            f"({FRAMES_PER_COMPONENT} frames a component)"
-        )
-        return [note] if capped else []
+        """One for each class that got fewer than `components`; without counts, so notes repeat."""
+        return [
+            f"{name} had too few frames, and got a smaller mixture than asked for"
+            for name, own in zip(class_names, self.mixtures, strict=True)
+            if own.components < components
+        ]
 
     def score(self, frames: Frames) -> np.ndarray:
         """Each utterance's mean log-likelihood under each class: (utterances, classes)."""
