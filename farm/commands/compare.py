@@ -1,7 +1,10 @@
 """`farm compare`."""
 
 import argparse
+import sys
 from pathlib import Path
+
+from farm.evaluation.run_folder import read_result
 
 SUFFIXES = {"text": "txt", "csv": "csv", "latex": "tex"}
 
@@ -24,7 +27,7 @@ def run(options: argparse.Namespace) -> None:
     from farm.runtime.remote import local_folder
     from farm.tables import csv_text, write_csv
 
-    runs = read_runs([local_folder(address) for address in options.runs])
+    runs = read_runs(_without_explorations([local_folder(address) for address in options.runs]))
     comparison = compare(runs, balanced=options.balanced)
     texts = {"text": as_text(comparison), "latex": as_latex(comparison)}
     if options.out:
@@ -32,3 +35,13 @@ def run(options: argparse.Namespace) -> None:
         for name, text in texts.items():
             write_atomically(options.out / f"comparison.{SUFFIXES[name]}", text.encode())
     print(texts.get(options.format) or csv_text(comparison.figures), end="")
+
+
+def _without_explorations(folders: list[Path]) -> list[Path]:
+    """`results/*` also names the folders of `farm explore`."""
+    explored = [f for f in folders if f.is_dir() and read_result(f)["experiment"] == "explore"]
+    if len(explored) == len(folders):
+        return folders  # to be refused
+    for folder in explored:
+        print(f"Left out {folder}: `farm explore` predicts nothing.", file=sys.stderr)
+    return [folder for folder in folders if folder not in explored]

@@ -1,5 +1,6 @@
 import io
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -124,3 +125,16 @@ def test_bad_folders_are_named(finished, tmp_path, capsys):
     predictions.write_bytes(predictions.read_bytes()[:300])
     assert main(["compare", run]) == 2
     assert "does not give the figures" in capsys.readouterr().err
+
+
+def test_an_exploration_among_the_folders_is_left_out(finished, capsys):
+    runs = [finished("a", "gmm", decisions(0.7, 0)), finished("b", "mlp", decisions(0.5, 1))]
+    outcome, explored = small(), Path(runs[0]).with_name("explored")
+    outcome.experiment, outcome.figures, outcome.predictions = "explore", {}, None
+    publish(outcome, explored)
+    capsys.readouterr()
+    assert main(["compare", *runs, str(explored)]) == 0
+    printed = capsys.readouterr()
+    assert "Differences" in printed.out
+    assert f"Left out {explored}" in printed.err
+    assert main(["compare", str(explored)]) == 2
