@@ -33,4 +33,5 @@ def run(options: argparse.Namespace) -> None:
     print(home)
     for name, (files, size) in disk_use(home).items():
         meaning = PRUNABLE.get(name, "never pruned")
-        print(f"  {name:<18}{size / 2**20:>10,.1f} MB{files:>10,} files   {meaning}")
+        unit = "file" if files == 1 else "files"
+        print(f"  {name:<18}{size / 2**20:>10,.1f} MB{files:>10,} {unit:<8}{meaning}")

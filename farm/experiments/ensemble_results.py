@@ -63,9 +63,8 @@ def ensemble_outcome(
         "fold_choices": {str(trial.number): _choices(trial, words) for trial in trials},
     }
     unit = "fold" if nested else "repeat"
-    outcome.lines.append(
-        f"Words used in each {unit}, of {len(words)}: {', '.join(map(str, sizes))}"
-    )
+    used = f"{min(sizes)} to {max(sizes)}" if len(set(sizes)) > 1 else sizes[0]
+    outcome.lines.append(f"Words used in each {unit}: {used} of {len(words)}")
     if nested and (absent := len(study.corpus.speakers) - len(headline)):
         outcome.notes.append(f"{absent} speakers said none of the words, and were not tested.")
 

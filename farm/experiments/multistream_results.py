@@ -63,7 +63,7 @@ def report(
     headline = f"{SVM}, {study.folds.held_out}"
     tables = {headline if name == SVM else name: table for name, table in whole.items()}
     if len(speakers := whole[SVM].by_speaker()) < len(whole[SVM]):
-        tables[f"{SVM}, all of a speaker's"] = speakers
+        tables[f"{SVM}, one speaker"] = speakers
     outcome = new_outcome(study, "fuse", model, title, tables, parameters)
 
     members = {name: whole[name] for name in folds[0].inner}

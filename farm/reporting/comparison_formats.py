@@ -14,6 +14,7 @@ from farm.reporting.text import (
     percent,
     printable,
     with_interval,
+    wrapped,
 )
 
 METHOD = (
@@ -34,7 +35,7 @@ def as_text(comparison: Comparison) -> str:
     blocks = [
         f"{textwrap.fill(table.title, WIDTH)}\n{aligned(table)}" for table in _tables(comparison)
     ]
-    blocks += [printable(f"Note: {note}") for note in comparison.notes]
+    blocks += [wrapped(printable(f"Note: {note}")) for note in comparison.notes]
     return "\n\n".join(blocks) + "\n"
 
 

@@ -76,13 +76,16 @@ def figures_table(outcome: Outcome) -> Table:
         for label, figure in outcome.figures.items()
     ]
     unit = outcome.parameters.get("group_by", "speaker")
-    return Table(f"In brackets: 95% intervals, resampled by {unit}.", pd.DataFrame(rows))
+    caption = f"In brackets: 95% intervals, resampled by {unit}."
+    if any(figure.accuracy in (0, 1) for figure in outcome.figures.values()):
+        caption += " At 0% or 100% they collapse, and overstate the certainty."
+    return Table(caption, pd.DataFrame(rows))
 
 
 def cell_texts(table: Table) -> list[list[str]]:
     """The header, then the rows."""
     columns = [
-        [str(name), *map(percent if name in table.percent else _cell_text, column)]
+        [str(name), *(map(percent, column) if name in table.percent else _column_texts(column))]
         for name, column in table.cells.items()
     ]
     return [list(row) for row in zip(*columns, strict=True)]
@@ -113,12 +116,19 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
+def wrapped(line: str) -> str:
+    """Within a terminal's width, and indented where it runs on. Paths and options stay whole."""
+    return textwrap.fill(
+        line, WIDTH, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
+    )
+
+
 def closing_text(outcome: Outcome) -> str:
     blocks = [[titled(outcome)]]
     if outcome.figures:
         blocks.append(_narrow_figures(figures_table(outcome)))
     notes = [*outcome.notes, SYNTHETIC] if outcome.synthetic else outcome.notes
-    blocks += [outcome.lines, [f"Note: {note}" for note in notes]]
+    blocks += [list(map(wrapped, outcome.lines)), [wrapped(f"Note: {note}") for note in notes]]
     text = "\n\n".join("\n".join(block) for block in blocks if block)
     return "\n".join(map(printable, text.split("\n")))
 
@@ -132,7 +142,18 @@ def _narrow_figures(table: Table) -> list[str]:
     cells = cells.explode(label)
     cells.loc[cells.index.duplicated(keep="last"), others] = ""
     legend = "Largest: the largest class. n: decisions."
-    return [aligned(Table("", cells)), f"{table.title} {legend}"]
+    return [aligned(Table("", cells)), textwrap.fill(f"{table.title} {legend}", WIDTH)]
+
+
+def _column_texts(column: pd.Series) -> list[str]:
+    """Rounded figures get the same decimals, so that their points line up."""
+    texts = [_cell_text(value) for value in column]
+    if column.dtype.kind != "f":
+        return texts
+    decimals = max((len(text.partition(".")[2]) for text in texts), default=0)
+    if decimals > 3 or any("e" in text for text in texts):
+        return texts
+    return [text and f"{value:.{decimals}f}" for text, value in zip(texts, column, strict=True)]
 
 
 def _cell_text(value: Any) -> str:

@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
@@ -10,11 +11,11 @@ import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix, precision_score, recall_score
 
-from farm.evaluation.outcome import Confusion
+from farm.evaluation.outcome import Confusion, Table
 from farm.reporting import charts, courier
 from farm.reporting.publish import publish
 from farm.reporting.report import square, write_report
-from farm.reporting.text import closing_text
+from farm.reporting.text import cell_texts, closing_text
 from farm.tables import read_csv
 from tests.reporting.outcomes import AWKWARD, rich, small
 
@@ -72,8 +73,23 @@ def test_awkward_labels_stay_text_and_synthetic_is_said(tmp_path, capsys):
 def test_long_labels_keep_the_table_narrow():
     outcome = small()
     outcome.figures["A way that reuses test speakers " * 2] = outcome.figures["Speakers"]
+    outcome.lines.append("A long line. " * 20)
+    outcome.notes.append("A long note. " * 20)
     assert max(map(len, closing_text(outcome).splitlines())) <= 100
     assert closing_text(outcome).count("reuses") == 2
+
+
+def test_a_collapsed_interval_comes_with_a_warning():
+    outcome = small()
+    outcome.figures["Speakers"] = replace(outcome.figures["Speakers"], accuracy=0.5)
+    assert "overstate" not in closing_text(outcome)
+    outcome.figures["Speakers"] = replace(outcome.figures["Speakers"], accuracy=1.0)
+    assert "overstate" in closing_text(outcome)
+
+
+def test_a_column_has_one_number_of_decimals_unless_that_hides_a_figure():
+    cells = pd.DataFrame({"rank": [1.0, 3.4, None], "q": [0.5, 0.00012, 2e-9]})
+    assert cell_texts(Table("", cells))[1:] == [["1.0", "0.5"], ["3.4", "0.00012"], ["", "2e-09"]]
 
 
 def test_an_outcome_without_figures(tmp_path):
