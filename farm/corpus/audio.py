@@ -4,15 +4,17 @@ import numpy as np
 import pandas as pd
 import soxr
 
-from farm.corpus.decoding import BadAudio, Span, cut, open_recording
-from farm.corpus.inspection import checksum
+from farm.corpus.checksums import checksum
+from farm.corpus.decoding import BadAudio, cut, open_recording
 from farm.corpus.limits import RATE
 from farm.errors import InputError
+
+_ROUNDING = 16  # samples by which a clip may outlast its span, whose ends fall on whole samples
 
 
 def read_utterances(rows: pd.DataFrame) -> list[np.ndarray]:
     """Float32 mono at 16 kHz for rows of `Corpus.utterances`, in order. A file is decoded once."""
-    spans = rows[["start", "end"]].to_numpy(float).tolist()
+    spans = rows[["start", "end"]].to_numpy(float)
     channels = rows["channel"].tolist()
     by_file: dict[tuple[str, str], list[int]] = {}
     for index, key in enumerate(zip(rows["file"], rows["checksum"], strict=True)):
@@ -20,7 +22,7 @@ def read_utterances(rows: pd.DataFrame) -> list[np.ndarray]:
     clips: dict[int, np.ndarray] = {}
     for (file, expected), indices in by_file.items():
         try:
-            found = _read_file(file, [spans[i] for i in indices], [channels[i] for i in indices])
+            found = _read_file(file, spans[indices], [channels[i] for i in indices])
         except BadAudio as fault:
             raise InputError(
                 f"{file} was sound when the corpus was checked, but here and now: {fault}."
@@ -33,8 +35,9 @@ def read_utterances(rows: pd.DataFrame) -> list[np.ndarray]:
     return [clips[index] for index in range(len(rows))]
 
 
-def _read_file(file: str, spans: list[Span], channels: list[int]) -> list[np.ndarray]:
-    parts: list[list[np.ndarray]] = [[] for _ in spans]
+def _read_file(file: str, spans: np.ndarray, channels: list[int]) -> list[np.ndarray]:
+    clips = [np.empty(int((end - start) * RATE) + _ROUNDING, np.float32) for start, end in spans]
+    filled = [0] * len(spans)
     resamplers: dict[int, soxr.ResampleStream] = {}
 
     def take(index: int, samples: np.ndarray, is_last: bool) -> None:
@@ -43,10 +46,9 @@ def _read_file(file: str, spans: list[Span], channels: list[int]) -> list[np.nda
             samples = resampler.resample_chunk(samples, last=is_last)
             if not is_last:
                 resamplers[index] = resampler
-        parts[index].append(samples)
-        if is_last and len(parts[index]) > 1:
-            parts[index] = [np.concatenate(parts[index])]
+        clips[index][filled[index] : filled[index] + len(samples)] = samples
+        filled[index] += len(samples)
 
     with open_recording(file) as recording:
         cut(recording, spans, channels, take, to_the_end=False)
-    return [samples for (samples,) in parts]
+    return [clip[:length] for clip, length in zip(clips, filled, strict=True)]

@@ -14,8 +14,6 @@ from farm.corpus.limits import HIGHEST_RATE, LOWEST_RATE, MOST_HOURS
 
 BLOCK = 1 << 18  # samples
 
-Span = tuple[float, float]  # start and end in seconds; an infinite end is the recording's
-
 # Containers that hold their own audio. A playlist could make FFmpeg open other addresses.
 _FFMPEG_FORMATS = "mov,mp3,aac,amr,asf,matroska,nistsphere"
 _SHORT_CHUNK = re.compile(
@@ -35,6 +33,7 @@ class Recording:
     codec: str
     stated_seconds: float
     blocks: Iterator[np.ndarray]  # float32, (samples, channels); raises if the file is cut short
+    seek: Callable[[int], int] | None = None  # where the format finds a sample exactly
 
 
 @contextmanager
@@ -56,7 +55,7 @@ def open_recording(file: str) -> Iterator[Recording]:
 
 def cut(
     recording: Recording,
-    spans: Sequence[Span],
+    spans: np.ndarray,
     channels: Sequence[int],
     take: Callable[[int, np.ndarray, bool], None],
     *,
@@ -64,8 +63,9 @@ def cut(
 ) -> float:
     """Decode once, and call `take(span's index, mono samples, is_last)` for every span.
 
-    A span comes in blocks counted from its own start, so whatever is computed from them is the
-    same wherever in a file the span lies. Returns the seconds decoded.
+    A span is a start and an end in seconds; an infinite end is the recording's. It comes in blocks
+    counted from its own start, so whatever is computed from them is the same wherever in a file the
+    span lies. Returns the seconds reached.
     """
     if max(channels) > recording.channels > 1:
         raise BadAudio(f"it has {recording.channels} channels, so no channel {max(channels)}")
@@ -82,20 +82,31 @@ def cut(
         for index in list(held):
             start, end = bounds[index]
             part = _mono(block[max(start - position, 0) : end - position], channels[index])
-            samples = np.concatenate([held.pop(index), part])
-            while len(samples) > BLOCK:
-                take(index, samples[:BLOCK], False)
-                samples = samples[BLOCK:]
+            samples = held.pop(index)
+            while len(part) > (room := BLOCK - len(samples)):
+                take(index, _joined(samples, part[:room]), False)
+                samples, part = nothing, part[room:]
+            samples = _joined(samples, part)
             if end <= following:
                 take(index, samples, True)
             else:
                 held[index] = samples
         position = following
-        if not (waiting or held or to_the_end):
+        if held or to_the_end:
+            continue
+        if not waiting:
             break
+        if recording.seek:
+            position = recording.seek(bounds[waiting[-1]][0])
     for index in [*held, *waiting]:
         take(index, held.get(index, nothing), True)
     return position / recording.rate
+
+
+def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    if len(first) and len(second):
+        return np.concatenate([first, second])
+    return first if len(first) else np.ascontiguousarray(second)
 
 
 def _mono(block: np.ndarray, channel: int) -> np.ndarray:
@@ -138,10 +149,23 @@ def _with_libsndfile(file: str, stack: ExitStack) -> Recording | None:
         if count and int(count[1]) != sound.frames * sound.channels:
             stated_frames = int(count[1])
 
+    frames = 0
+
+    def read() -> np.ndarray:
+        if sound.subtype != "PCM_16":
+            return sound.read(BLOCK, "float32", True)
+        # The same numbers, which NumPy converts several times as fast as libsndfile.
+        return np.multiply(sound.read(BLOCK, "int16", True), np.float32(2**-15))
+
+    def seek(frame: int) -> int:
+        nonlocal frames
+        frames = sound.seek(min(frame, sound.frames))
+        return frames
+
     def blocks() -> Iterator[np.ndarray]:
-        frames = 0
+        nonlocal frames
         try:
-            while frames < sound.frames and len(block := sound.read(BLOCK, "float32", True)):
+            while frames < sound.frames and len(block := read()):
                 frames += len(block)
                 yield block
         except soundfile.LibsndfileError as error:
@@ -151,7 +175,10 @@ def _with_libsndfile(file: str, stack: ExitStack) -> Recording | None:
 
     codec = f"{sound.format}/{sound.subtype}".lower()
     seconds = stated_frames / sound.samplerate
-    return Recording(sound.samplerate, sound.channels, codec, seconds, blocks())
+    is_plain = sound.subtype.startswith(("PCM", "FLOAT")) and sound.format != "FLAC"
+    return Recording(
+        sound.samplerate, sound.channels, codec, seconds, blocks(), seek if is_plain else None
+    )
 
 
 def _with_ffmpeg(stream: BinaryIO, stack: ExitStack) -> Recording:

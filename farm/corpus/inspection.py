@@ -1,25 +1,27 @@
 """Decode each recording once, and remember what it held under a hash of its bytes."""
 
 import hashlib
-import json
 import math
 import os
-import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from itertools import islice
-from typing import NamedTuple
+from contextlib import nullcontext
+from itertools import chain, islice
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from farm.corpus import memo
 from farm.corpus.bandwidth import bandwidth, power_spectrum
-from farm.corpus.decoding import BadAudio, Span, cut, open_recording
-from farm.files import farm_home
+from farm.corpus.checksums import checksum, kept_between_commands
+from farm.corpus.decoding import BadAudio, cut, open_recording
+from farm.files import digest
 
-VERSION = 2  # raise it when `Facts` or the way they are measured changes
+T = TypeVar("T")
+# A file's `Facts`, field by field: an object for each of a million rows would cost seconds.
+Columns = dict[str, Sequence[Any]]
 
 _FILES_A_ROUND = 2000  # an interrupted run keeps its finished rounds
 
@@ -51,7 +53,7 @@ def inspect_audio(rows: pd.DataFrame, channel: int, *, cached: bool) -> pd.DataF
     pool = ThreadPoolExecutor(threads)
     try:
         while batch := list(islice(files, _FILES_A_ROUND)):
-            parts.append(pd.DataFrame(_inspect_round(batch, channel, cached, pool, progress)))
+            parts.append(_inspect_round(batch, channel, cached, pool, progress))
     finally:
         pool.shutdown(cancel_futures=True)
         progress.close()
@@ -59,61 +61,52 @@ def inspect_audio(rows: pd.DataFrame, channel: int, *, cached: bool) -> pd.DataF
     return facts.set_axis(ordered.index).reindex(rows.index)
 
 
-def checksum(file: str) -> str:
-    """A hash of the file's bytes, or "" if they cannot be read."""
-    hasher = hashlib.sha256()
-    try:
-        with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
-            while data := stream.read(1 << 18):
-                hasher.update(data)
-    except OSError:
-        return ""
-    return hasher.hexdigest()[:32]
-
-
-def _spans_by_file(ordered: pd.DataFrame) -> Iterator[tuple[str, list[Span]]]:
+def _spans_by_file(ordered: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
     times = ordered[["start", "end"]].to_numpy(float)
     firsts = np.flatnonzero(ordered["file"] != ordered["file"].shift()).tolist()
     ends = [*firsts[1:], len(ordered)]
     for file, first, end in zip(ordered["file"].iloc[firsts], firsts, ends, strict=False):
-        yield file, times[first:end].tolist()
+        yield file, times[first:end]
 
 
 def _inspect_round(
-    batch: list[tuple[str, list[Span]]],
+    batch: list[tuple[str, np.ndarray]],
     channel: int,
     cached: bool,
     pool: ThreadPoolExecutor,
     progress: tqdm,
-) -> list[Facts]:
-    # Handing a thread one small file costs more than hashing it.
-    size = max(len(batch) // 32, 1)
-    groups = [batch[first : first + size] for first in range(0, len(batch), size)]
-    hashed = pool.map(lambda group: [checksum(file) for file, _ in group], groups)
-    checksums = [value for group in hashed for value in group]
-    keys = [
-        hashlib.sha256(f"{value} {channel} {spans}".encode()).hexdigest()[:32]
-        for value, (_, spans) in zip(checksums, batch, strict=True)
-    ]
-    found = _recall(keys) if cached else {}
+) -> pd.DataFrame:
+    files, spans = zip(*batch, strict=True)
+    with kept_between_commands(files) if cached else nullcontext():
+        checksums = list(_in_threads(pool, checksum, files))
+    keys = [digest(c, channel, own.tobytes()) for c, own in zip(checksums, spans, strict=True)]
+    found: dict[str, Columns] = memo.recall(keys) if cached else {}
     missing = [index for index, key in enumerate(keys) if key not in found]
-    progress.update(sum(len(facts) for facts in found.values()))
+    progress.update(sum(len(columns["id"]) for columns in found.values()))
 
-    def inspect(index: int) -> list[Facts]:
-        file, spans = batch[index]
-        return _inspect_file(file, spans, channel, checksums[index])
+    def inspect(index: int) -> tuple[str, Columns]:
+        facts = _inspect_file(files[index], spans[index], channel, checksums[index])
+        return keys[index], dict(zip(Facts._fields, zip(*facts, strict=True), strict=True))
 
     fresh = {}
-    for group in pool.map(
-        lambda indices: {keys[i]: inspect(i) for i in indices},
-        [missing[first : first + size] for first in range(0, len(missing), size)],
-    ):
-        fresh.update(group)
-        progress.update(sum(len(facts) for facts in group.values()))
+    for key, columns in _in_threads(pool, inspect, missing):
+        fresh[key] = columns
+        progress.update(len(columns["id"]))
     if cached:  # a fault may pass, as a lack of rights does, so it is never remembered
-        _remember({key: facts for key, facts in fresh.items() if facts[0].checksum})
+        memo.remember({key: columns for key, columns in fresh.items() if columns["checksum"][0]})
     found.update(fresh)
-    return [facts for key in keys for facts in found[key]]
+    return pd.DataFrame(
+        {name: list(chain.from_iterable(found[k][name] for k in keys)) for name in Facts._fields}
+    )
+
+
+def _in_threads(
+    pool: ThreadPoolExecutor, work: Callable[[Any], T], items: Sequence[Any]
+) -> Iterator[T]:
+    """In groups, since handing a thread one small file costs more than hashing it."""
+    size = max(len(items) // 32, 1)
+    groups = [items[first : first + size] for first in range(0, len(items), size)]
+    return chain.from_iterable(pool.map(lambda group: [*map(work, group)], groups))
 
 
 class _Meter:
@@ -132,8 +125,8 @@ class _Meter:
         self.hasher.update(samples.data)
         self.count += len(samples)
         centred = samples - samples.sum(dtype=np.float64) / len(samples)
-        self.energy += float(np.square(centred).sum())
         self.spectrum = self.spectrum + power_spectrum(centred, self.rate) * len(samples)
+        self.energy += float(np.square(centred, out=centred).sum())
 
     def facts(self) -> Facts:
         power = self.energy / max(self.count, 1)
@@ -148,7 +141,7 @@ class _Meter:
         )
 
 
-def _inspect_file(file: str, spans: Sequence[Span], channel: int, expected: str) -> list[Facts]:
+def _inspect_file(file: str, spans: np.ndarray, channel: int, expected: str) -> list[Facts]:
     meters: dict[int, _Meter] = {}
     found = [Facts()] * len(spans)
 
@@ -176,35 +169,3 @@ def _inspect_file(file: str, spans: Sequence[Span], channel: int, expected: str)
         )
         for facts in found
     ]
-
-
-def _recall(keys: list[str]) -> dict[str, list[Facts]]:
-    query = "SELECT key, facts FROM spans WHERE key IN (SELECT value FROM json_each(?))"
-    try:
-        return {
-            key: [Facts(*values) for values in json.loads(text)]
-            for key, text in _execute(query, json.dumps(keys))
-        }
-    except (ValueError, TypeError):  # a damaged entry, which is about to be replaced
-        return {}
-
-
-def _remember(found: dict[str, list[Facts]]) -> None:
-    if found:
-        query = "INSERT OR REPLACE INTO spans SELECT key, value FROM json_each(?)"
-        _execute(query, json.dumps(found))
-
-
-def _execute(query: str, argument: str) -> list[tuple[str, str]]:
-    """The cache only saves time: a damaged one is thrown away, a full or busy one passed over."""
-    path = farm_home() / "audio" / f"facts-{VERSION}.sqlite"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(path, timeout=30)) as database, database:
-            database.execute("CREATE TABLE IF NOT EXISTS spans (key TEXT PRIMARY KEY, facts TEXT)")
-            return database.execute(query, [argument]).fetchall()
-    except (sqlite3.OperationalError, OSError):
-        pass
-    except sqlite3.DatabaseError:
-        path.unlink(missing_ok=True)
-    return []

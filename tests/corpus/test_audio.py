@@ -13,7 +13,7 @@ import soxr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from farm.corpus import audio, decoding, inspection
+from farm.corpus import audio, checksums, decoding, inspection
 from farm.corpus.audio import read_utterances
 from farm.corpus.load import load_corpus, load_files
 from farm.corpus.pieces import with_pieces
@@ -268,3 +268,60 @@ def test_real_speech_is_narrow_when_upsampled_but_not_when_quiet(tmp_path, test_
     narrow, quiet = (load_files((tmp_path / name).iterdir()) for name in ("narrow", "quiet"))
     assert (narrow.utterances["bandwidth"] == 4000).mean() > 0.98
     assert (quiet.utterances["bandwidth"] == 8000).all()
+
+
+@pytest.fixture
+def settled(monkeypatch):
+    """Every file counts as large and old enough for its status to stand in for its bytes."""
+    monkeypatch.setattr(checksums, "LEAST_BYTES", 0)
+    monkeypatch.setattr(checksums, "SETTLED_SECONDS", -1)
+    monkeypatch.setattr(checksums, "_COARSE_TICK", 1 << 70)
+    monkeypatch.setattr(checksums, "_known", {})
+
+
+def test_a_later_command_does_not_read_unchanged_files(tmp_path, settled, monkeypatch):
+    manifest = write_rows(tmp_path / "m.csv", small_corpus(tmp_path))
+    first = load_corpus(manifest)
+    checksums._known.clear()
+    monkeypatch.setattr(checksums, "open", lambda *a, **k: pytest.fail("read"), raising=False)
+    assert load_corpus(manifest).utterances.equals(first.utterances)
+
+
+def test_a_change_that_keeps_size_and_date_is_seen_in_an_old_file(tmp_path, settled):
+    manifest, path = write_rows(tmp_path / "m.csv", small_corpus(tmp_path)), tmp_path / "ljud/7.wav"
+    before, status = load_corpus(manifest), path.stat()
+    write_audio(path, noise(99, 1))
+    assert path.stat().st_size == status.st_size
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    with pytest.raises(InputError, match="has changed"):
+        read_utterances(before.utterances)
+    checksums._known.clear()
+    assert load_corpus(manifest).hash != before.hash
+
+
+@pytest.mark.parametrize("limit", ["SETTLED_SECONDS", "_COARSE_TICK"])
+def test_status_is_not_trusted_for_a_fresh_file_or_a_coarse_clock(
+    tmp_path, settled, monkeypatch, limit
+):
+    monkeypatch.setattr(checksums, limit, {"SETTLED_SECONDS": 3600, "_COARSE_TICK": 1}[limit])
+    assert checksums.checksum(str(write_audio(tmp_path / "a.wav", noise(0, 1))))
+    assert not checksums._known
+
+
+@pytest.mark.parametrize("name", ["long.wav", "long.flac"])
+def test_stretches_far_apart_are_read_exactly(tmp_path, name):
+    write_audio(tmp_path / name, noise(0, 100))
+    whole, _ = soundfile.read(tmp_path / name, dtype="float32")
+    rows = segments(tmp_path, [name, 0.5, 1], [name, 40, 75], [name, 41, 42], [name, 99, 100])
+    for row, clip in zip(rows.itertuples(), read_utterances(rows), strict=True):
+        assert np.array_equal(clip, whole[round(row.start * 16_000) : round(row.end * 16_000)])
+
+
+def test_a_long_utterance_is_held_once_while_it_is_read(tmp_path):
+    write_audio(tmp_path / "long.wav", noise(0, 300))
+    rows = segments(tmp_path, ["long.wav"])
+    tracemalloc.start()
+    (clip,) = read_utterances(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.4 * clip.nbytes

@@ -31,10 +31,13 @@ def converse(speaker: Speaker, seconds: float, random: np.random.Generator) -> n
     """Phrases of quick words from the whole lexicon, with pauses between them."""
     length = max(round(seconds * RATE), 10 * STEP)
     parts: list[np.ndarray] = []
-    while sum(map(len, parts)) < length:
-        phrase = random.integers(len(WORDS), size=random.integers(3, 8))
-        parts += [say(speaker, WORDS[word], random, haste=1.25) for word in phrase]
-        parts.append(np.zeros(int(random.uniform(0.15, 0.45) * RATE), np.float32))
+    spoken = 0
+    while spoken < length:
+        words = random.integers(len(WORDS), size=random.integers(3, 8))
+        phrase = [say(speaker, WORDS[word], random, haste=1.25) for word in words]
+        phrase.append(np.zeros(int(random.uniform(0.15, 0.45) * RATE), np.float32))
+        parts += phrase
+        spoken += sum(map(len, phrase))
     return np.concatenate(parts)[:length]
 
 
