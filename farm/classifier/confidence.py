@@ -9,6 +9,7 @@ import pandas as pd
 
 from farm.evaluation.probabilities import fit_scale, log_probabilities
 from farm.evaluation.scores import ScoreTable
+from farm.evaluation.selection import deciding
 
 
 def evidence(utterances: pd.DataFrame) -> np.ndarray:
@@ -26,9 +27,8 @@ class Decisions(NamedTuple):
 
     def by_speaker(self, preferred_words: np.ndarray) -> "Decisions":
         """Pool a speaker's preferred words or, if they said none of those, the words they did."""
-        speakers = self.table.speakers
         preferred = np.isin(self.table.words, preferred_words)
-        table, amounts = self.take(preferred | ~np.isin(speakers, speakers[preferred]))
+        table, amounts = self.take(deciding(preferred, self.table.speakers))
         pooled = table.by_speaker()
         return Decisions(pooled, np.bincount(table.speakers, amounts)[pooled.speakers])
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from farm.codes import pair_counts
 from farm.evaluation.folds import Fold, Split
 
 
@@ -13,8 +14,7 @@ def fixed_split(
     The arrays have a value for each speaker. Whole groups are held out, those of highest mean
     `fitness` first and those of none never. Each dialect keeps a group for training.
     """
-    counts = np.zeros((groups.max() + 1, dialects.max() + 1), int)
-    np.add.at(counts, (groups, dialects), 1)
+    counts = pair_counts(groups, dialects)
     mean_fitness = np.bincount(groups, fitness) / counts.sum(axis=1)
     shuffled = np.random.default_rng(seed).permutation(len(counts))
     order = shuffled[np.argsort(-mean_fitness[shuffled], kind="stable")]

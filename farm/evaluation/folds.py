@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from farm.codes import pair_counts
 from farm.errors import InputError
 
 LEAST_GROUPS = 3  # one each to train, validate and test
@@ -70,8 +71,7 @@ def make_folds(
     column = speakers.index if group_by == "speaker" else speakers[group_by]
     groups, group_names = pd.factorize(column, sort=True)
     dialects, names = pd.factorize(speakers["dialect"], sort=True)
-    counts = np.zeros((len(group_names), len(names)), int)
-    np.add.at(counts, (groups, dialects), 1)
+    counts = pair_counts(groups, dialects, (len(group_names), len(names)))
     refuse_small_classes(pd.Series((counts > 0).sum(axis=0), names), group_by)
 
     def divide(members: np.ndarray, parts: int, stream: int) -> np.ndarray:

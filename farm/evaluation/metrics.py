@@ -1,23 +1,17 @@
 """Figures from pooled decisions."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
+from farm.codes import balanced_weights, pair_counts
 from farm.evaluation.outcome import Accuracy
 from farm.evaluation.scores import ScoreTable
 
 RESAMPLES = 2000
-
-
-def balanced_weights(dialects: np.ndarray, speakers: np.ndarray) -> np.ndarray:
-    """Weights that sum to 1, equal for dialects, and for speakers within a dialect."""
-    _, first, speaker, decisions = np.unique(
-        speakers, return_index=True, return_inverse=True, return_counts=True
-    )
-    sizes = np.bincount(dialects[first])
-    return 1 / (decisions[speaker] * sizes[dialects] * np.count_nonzero(sizes))
+_BLOCKS = 20  # of resamples, so that many thousand speakers need little memory
 
 
 def balanced_accuracy(table: ScoreTable) -> float:
@@ -60,11 +54,9 @@ def measure(table: ScoreTable, seed: int = 0) -> Accuracy:
         [table.correct, np.ones(len(table)), weights * table.correct, weights]
     )
     np.add.at(totals, (group, table.dialects), columns)
-    rng = np.random.default_rng(seed)
-    draws = (
-        np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(RESAMPLES)
+    resampled = np.concatenate(
+        [draws @ totals.reshape(count, -1) for draws in np.split(_draws(int(count), seed), _BLOCKS)]
     )
-    resampled = np.array([draw @ totals.reshape(count, -1) for draw in draws])
     right, decided, recalled, weight = resampled.reshape(RESAMPLES, classes, 4).T
     recalls = recalled / np.where(weight > 0, weight, np.nan)
     sizes = np.bincount(table.dialects)
@@ -80,9 +72,19 @@ def measure(table: ScoreTable, seed: int = 0) -> Accuracy:
 
 
 def confusion(table: ScoreTable, dialects: Sequence[str]) -> pd.DataFrame:
-    counts = np.zeros((len(dialects), len(dialects)), int)
-    np.add.at(counts, (table.dialects, table.predicted), 1)
+    counts = pair_counts(table.dialects, table.predicted, (len(dialects), len(dialects)))
     return pd.DataFrame(counts, index=list(dialects), columns=list(dialects))
+
+
+@lru_cache(maxsize=4)
+def _draws(groups: int, seed: int) -> np.ndarray:
+    """How often each resample holds each group. A report's figures mostly share their groups."""
+    rng = np.random.default_rng(seed)
+    counts = np.empty((RESAMPLES, groups), np.uint8)
+    for block in np.split(counts, _BLOCKS):
+        cells = rng.integers(groups, size=block.shape) + groups * np.arange(len(block))[:, None]
+        block.flat = np.bincount(cells.ravel(), minlength=block.size)
+    return counts
 
 
 def _interval(values: np.ndarray) -> tuple[float, float]:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from farm.evaluation.metrics import RESAMPLES, balanced_weights
+from farm.codes import balanced_weights
+from farm.evaluation.metrics import RESAMPLES
+from farm.evaluation.scores import ScoreTable
 
 EXACT_GROUPS = 14  # up to here every pattern of signs is tried; beyond, as many are drawn
 
@@ -51,6 +53,19 @@ def paired_difference(
     draws = rng.integers(len(gains), size=(RESAMPLES, len(gains)))
     low, high = np.quantile(gains[draws].sum(axis=1) / weights[draws].sum(axis=1), [0.025, 0.975])
     return Difference(float(gains.sum()), low, high, _sign_flip_p(gains, rng), len(gains))
+
+
+def balanced_gain(first: ScoreTable, second: ScoreTable) -> Difference:
+    """`paired_difference` in balanced accuracy, for two tables of the same speakers."""
+    one, other = (
+        pd.DataFrame({"speaker": t.speakers, "group": t.groups, "dialect": t.dialects}).assign(
+            predicted=t.predicted
+        )
+        for t in (first, second)
+    )
+    difference = paired_difference(one, other, balanced=True)
+    assert difference is not None
+    return difference
 
 
 def holm(p: np.ndarray) -> np.ndarray:

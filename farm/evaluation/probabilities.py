@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from farm.evaluation.metrics import balanced_weights
+from farm.codes import balanced_weights
 from farm.evaluation.scores import ScoreTable
 
 _LEAST_PROBABILITY = 1e-12

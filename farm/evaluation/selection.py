@@ -6,8 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from farm.evaluation.metrics import balanced_weights, is_clear_gain
+from farm.codes import balanced_weights
+from farm.evaluation.metrics import is_clear_gain
 from farm.evaluation.scores import ScoreTable
+
+
+def deciding(chosen: np.ndarray, speakers: np.ndarray) -> np.ndarray:
+    """Which utterances count: the `chosen` ones or, for a speaker who has none, all of theirs."""
+    return chosen | ~np.isin(speakers, speakers[chosen])
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +47,10 @@ class WordScores:
         )
 
     def ensemble(self, positions: np.ndarray) -> ScoreTable:
-        """Decide from these words; someone who said none of them, from the words they did say."""
-        used = np.isin(np.arange(len(self.words)), positions)[:, None] & self.said
-        used |= self.said & ~used.any(axis=0)
+        """The decisions, with the words at these positions as the chosen ones."""
+        words, decisions = np.nonzero(self.said)
+        used = np.zeros_like(self.said)
+        used[words, decisions] = deciding(np.isin(words, positions), decisions)
         totals = np.einsum("wd,wdc->dc", used, self.scores)
         return replace(self.decisions, scores=totals / used.sum(axis=0)[:, None])
 

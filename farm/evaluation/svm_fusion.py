@@ -7,8 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from farm.codes import balanced_weights
 from farm.evaluation.fusion import WeightedFusion
-from farm.evaluation.metrics import balanced_weights, merit
+from farm.evaluation.metrics import merit
 from farm.evaluation.scores import ScoreTable
 
 COSTS = (0.3, 3.0)  # C
@@ -98,8 +99,11 @@ def machine_scores(machine: Machine, evidence: np.ndarray) -> np.ndarray:
     for start in range(0, len(evidence), _BLOCK):
         claims = _claims(evidence[start : start + _BLOCK], machine["separation"].item())
         for dialect, points in enumerate(claims.swapaxes(0, 1)):
-            distances = (points**2).sum(axis=1, keepdims=True) - 2 * points @ vectors.T + norms
-            kernel = np.exp(-machine["gamma"] * distances)
+            kernel = 2 * points @ vectors.T  # the rest in place: fresh memory costs more than exp
+            np.subtract((points**2).sum(axis=1, keepdims=True), kernel, out=kernel)
+            kernel += norms
+            kernel *= -machine["gamma"]
+            np.exp(kernel, out=kernel)
             scores[start : start + _BLOCK, dialect] = kernel @ machine["coefficients"]
     return scores + machine["offset"]
 

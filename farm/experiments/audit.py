@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from farm.corpus.labels import match_labels
 from farm.evaluation.outcome import Outcome, Section
 from farm.experiments.audit_run import read_decisions, run_check
 from farm.experiments.audit_speakers import gender_check, learning_curve, site_check
@@ -14,6 +13,7 @@ from farm.experiments.confounds_probe import Probe, blank_table
 from farm.experiments.confounds_verdicts import Check, Evidence
 from farm.experiments.results import accuracy_chart, new_outcome
 from farm.experiments.study import Study
+from farm.experiments.words import all_words
 from farm.features.quiet import Outline
 from farm.files import digest
 
@@ -21,8 +21,7 @@ from farm.files import digest
 def audit(study: Study, *, words: Sequence[str] | None = None, run: Path | None = None) -> Outcome:
     """Run every check on these words (by default, all). `run` is a finished run's folder."""
     decisions = read_decisions(run, study.corpus) if run else None
-    known = list(study.dataset.word_names)
-    words = sorted(match_labels(words, known, "--words")) if words else known
+    words = all_words(study.corpus, words)
     study.require_speakers(words)
     blank = blank_table(study, sample_rows(study, study.rows(words)))
     study.expect(Outline(band=study.corpus.band), blank.rows)

@@ -10,7 +10,7 @@ from farm.errors import InputError
 from farm.evaluation.folds import make_folds
 from farm.evaluation.metrics import measure
 from farm.evaluation.outcome import Chart, Series
-from farm.evaluation.paired import Difference, paired_difference
+from farm.evaluation.paired import Difference, balanced_gain
 from farm.evaluation.scores import ScoreTable, join
 from farm.experiments.confounds_probe import Probe, blank_table
 from farm.experiments.confounds_verdicts import (
@@ -72,7 +72,7 @@ def site_check(study: Study, rows: np.ndarray, outlines: np.ndarray) -> Check:
         )
         return Check(name, title, "not checked", reason)
     known, new = (Probe(blank_table(study, rows, folds), outlines).table() for folds in both)
-    gap = _difference(known, new)
+    gap = balanced_gain(known, new)
     figures = {"new speakers": measure(known, study.seed), "new sites": measure(new, study.seed)}
     status: Status = "passed"
     meaning = "Having heard a site gives no clear advantage."
@@ -121,7 +121,7 @@ def learning_curve(study: Study, full: ScoreTable, outlines: np.ndarray) -> Chec
         chosen = [rank.to_numpy() <= np.maximum(2, np.round(share * sizes)) for rank in ranks]
         counts[share] = int(chosen[0].sum())
         tables[share] = join(Probe(full, outlines, teaches=c[speaker]).table() for c in chosen)
-    gain = _difference(full, tables[0.5])
+    gain = balanced_gain(full, tables[0.5])
     verdict = f"From {counts[0.5]} speakers to {counts[1.0]}, the small model gains "
     verdict += f"{_points(gain)}. " + (
         "It is still learning, so more speakers should help."
@@ -142,22 +142,6 @@ def learning_curve(study: Study, full: ScoreTable, outlines: np.ndarray) -> Chec
     curve = [{"speakers": count, **figure_record(point)} for count, point in points.items()]
     extras = {"gain": gain.difference, "gain_interval": (gain.low, gain.high), "curve": curve}
     return Check(name, title, "measured", verdict, figure, gain.p, extras, [chart])
-
-
-def _difference(first: ScoreTable, second: ScoreTable) -> Difference:
-    columns = {
-        "speaker": "speakers",
-        "group": "groups",
-        "dialect": "dialects",
-        "predicted": "predicted",
-    }
-    one, other = (
-        pd.DataFrame({name: getattr(table, field) for name, field in columns.items()})
-        for table in (first, second)
-    )
-    difference = paired_difference(one, other, balanced=True)
-    assert difference is not None  # both tables hold the same speakers
-    return difference
 
 
 def _is_gain(gain: Difference) -> bool:

@@ -21,16 +21,9 @@ def blank_table(study: Study, rows: np.ndarray, folds: Folds | None = None) -> S
     """The labels of these utterances, each with the fold that holds it out, and no scores yet."""
     labels, folds = study.dataset.labels, folds or study.folds
     speakers = labels.speakers[rows]
-    return ScoreTable(
-        rows=rows,
-        words=labels.words[rows],
-        speakers=speakers,
-        groups=folds.groups[speakers],
-        folds=folds.numbers[speakers],
-        dialects=labels.dialects[rows],
-        scores=np.zeros((len(rows), len(labels.dialect_names))),
-        kind="margin",
-    )
+    scores = np.zeros((len(rows), len(labels.dialect_names)))
+    table = labels.table(rows, scores, "margin", folds.numbers[speakers])
+    return replace(table, groups=folds.groups[speakers])
 
 
 @dataclass(frozen=True)

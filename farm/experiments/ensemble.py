@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from farm.codes import pair_counts
 from farm.errors import InputError
 from farm.evaluation.fixed_split import fixed_split
 from farm.evaluation.folds import Fold
@@ -97,8 +98,8 @@ def _thesis(
 ) -> tuple[list[Trial], list[str]]:
     """One fixed split, and three repeats of training, drawing series and selecting."""
     labels, rows = study.dataset.labels, study.rows(words)
-    takes = np.zeros((len(study.corpus.speakers), len(codes)), int)
-    np.add.at(takes, (labels.speakers[rows], np.searchsorted(codes, labels.words[rows])), 1)
+    shape = len(study.corpus.speakers), len(codes)
+    takes = pair_counts(labels.speakers[rows], np.searchsorted(codes, labels.words[rows]), shape)
     series = 2 if np.median(takes[takes > 0]) >= 2 else 1
     # Those who said every word often enough are held out first.
     fitness = np.minimum(takes, series).mean(axis=1)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from farm.corpus.labels import match_labels
 from farm.evaluation.outcome import ChildRun, Dendrogram, Outcome, Section, Table
 from farm.experiments.explore_charts import pitch_contours, vowel_space
 from farm.experiments.explore_measures import (
@@ -16,6 +15,7 @@ from farm.experiments.explore_measures import (
 from farm.experiments.explore_statistics import effects, pair_effects, tree
 from farm.experiments.results import new_outcome
 from farm.experiments.study import SPEECH, Study
+from farm.experiments.words import all_words
 from farm.files import digest
 
 FALSE_DISCOVERIES = 0.05
@@ -24,8 +24,7 @@ _CHARTS, _PRINTED, _LISTED = 6, 8, 50
 
 def explore(study: Study, *, words: Sequence[str] | None = None) -> Outcome:
     """Measure and test these words (by default, all)."""
-    known = list(study.dataset.word_names)
-    words = sorted(match_labels(words, known, "--words")) if words else known
+    words = all_words(study.corpus, words)
     measures = utterance_measures(study, study.rows(words))
     by_speaker = speaker_measures(measures)
     values = tested_values(by_speaker)

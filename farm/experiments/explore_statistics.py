@@ -4,8 +4,6 @@ Speakers from one site are not independent. Where `groups` gathers them, each te
 on the groups' means, and the larger p-value stands.
 """
 
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -40,12 +38,10 @@ def tree(values: pd.DataFrame, dialects: pd.Series) -> tuple[np.ndarray, list[st
         dialects
     )
     means, counts = scaled.mean(), scaled.count()
-    squares = np.array(
-        [
-            ((means.loc[a] - means.loc[b]) ** 2 - 1 / counts.loc[a] - 1 / counts.loc[b]).mean()
-            for a, b in combinations(means.index, 2)
-        ]
-    )
+    mean, noise = means.to_numpy(), (1 / counts).to_numpy()
+    one, other = np.triu_indices(len(means), 1)
+    excess = (mean[one] - mean[other]) ** 2 - noise[one] - noise[other]
+    squares = pd.DataFrame(excess).mean(axis=1).to_numpy()  # over the measures that both have
     if not len(squares) or np.isnan(squares).any():
         return None
     return linkage(np.sqrt(squares.clip(0)), "average"), list(means.index)

@@ -48,6 +48,12 @@ def common_words(corpus: Corpus, asked: Sequence[str] | None = None) -> list[str
     return words
 
 
+def all_words(corpus: Corpus, asked: Sequence[str] | None = None) -> list[str]:
+    """Every word, and the continuous speech."""
+    known = sorted(corpus.utterances["word"].unique())
+    return sorted(match_labels(asked, known, "--words")) if asked else known
+
+
 def _speakers_by_word(corpus: Corpus) -> pd.DataFrame:
     words = corpus.utterances[corpus.utterances["word"] != SPEECH]
     return words.groupby(["word", "dialect"])["speaker"].nunique().unstack(fill_value=0)

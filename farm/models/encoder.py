@@ -34,10 +34,8 @@ class Encoder(Model):
     penalty: float = 0.01
 
     def __post_init__(self) -> None:
-        if self.layers not in DEPTHS:
-            raise InputError(f"--set layers={self.layers}: use one of: {', '.join(DEPTHS)}.")
-        if not 1e-4 <= self.penalty < np.inf:
-            raise InputError(f"--set penalty={self.penalty}: use a number from 0.0001 up.")
+        self.require("layers", self.layers in DEPTHS, f"one of: {', '.join(DEPTHS)}")
+        self.require("penalty", 1e-4 <= self.penalty < np.inf, "a number from 0.0001 up")
         if not self.checkpoint:
             raise InputError("--set checkpoint: give a folder or a hub name.")
         # Workers and saved classifiers have other working directories.

@@ -7,7 +7,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from farm.errors import InputError
 from farm.models.examples import TrainingSet
 from farm.models.mixture_bank import MixtureBank
 from farm.models.model import Axes
@@ -27,8 +26,7 @@ class FsGmm(StreamGmm):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not math.isfinite(self.margin):
-            raise InputError(f"--set margin={self.margin}: use a number of nats, such as 0.")
+        self.require("margin", math.isfinite(self.margin), "a number of nats, such as 0")
 
     def _improved(
         self, bank: MixtureBank, classes: Sequence[np.ndarray], train: TrainingSet, key: Hashable

@@ -6,20 +6,12 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from farm.errors import InputError
 from farm.features.deltas import shifted_deltas
 from farm.features.extractor import Extractor
 from farm.features.spectral import CEPSTRA, Mfcc
 from farm.models.examples import Examples, TrainingSet
 from farm.models.mixture_bank import Frames, MixtureBank, fit_cost
 from farm.models.model import Axes, Model, State
-
-
-def check_counts(model: Model, **limits: int) -> None:
-    """Refuse a setting that is not between 1 and its limit."""
-    for setting, most in limits.items():
-        if not 1 <= (value := getattr(model, setting)) <= most:
-            raise InputError(f"--set {setting}={value}: use a whole number from 1 to {most}.")
 
 
 @dataclass(kw_only=True)
@@ -48,10 +40,9 @@ class Gmm(Model):
     context: str = "deltas"
 
     def __post_init__(self) -> None:
-        check_counts(self, components=8192, cepstra=CEPSTRA)
-        check_counts(self, delta_window=50, delta_shift=100, delta_blocks=20)
-        if self.context not in ("deltas", "signatures"):
-            raise InputError(f"--set context={self.context}: use deltas or signatures.")
+        self.require_counts(components=8192, cepstra=CEPSTRA)
+        self.require_counts(delta_window=50, delta_shift=100, delta_blocks=20)
+        self.require("context", self.context in ("deltas", "signatures"), "deltas or signatures")
 
     def canonical(self) -> Self:
         if self.context == "signatures":

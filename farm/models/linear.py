@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from farm.codes import balanced_weights, positions_by_code
 from farm.models.model import State
 
 MOST_ROWS = 1024  # solving is cubic in them
@@ -24,7 +25,7 @@ class Lesson:
     @cached_property
     def members(self) -> list[np.ndarray]:
         """Each row's utterances."""
-        speakers = _positions(self.speakers)
+        speakers = positions_by_code(self.speakers)
         most = MOST_ROWS if len(self.labels) <= MOST_ROWS else max(1, MOST_ROWS // len(speakers))
         return [own[row::most] for own in speakers for row in range(min(most, len(own)))]
 
@@ -34,13 +35,7 @@ class Lesson:
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """They sum to 1, and are equal for classes, and for the speakers within a class."""
-        labels = self.labels[self._first]
-        _, first, speaker, rows = np.unique(
-            self.speakers[self._first], return_index=True, return_inverse=True, return_counts=True
-        )
-        weights = 1 / (rows[speaker] * np.bincount(labels[first])[labels])
-        return weights / weights.sum()
+        return balanced_weights(self.labels[self._first], self.speakers[self._first])
 
     @cached_property
     def targets(self) -> np.ndarray:
@@ -53,7 +48,7 @@ class Lesson:
         speakers if a class has just one group. Nothing if a class has just one speaker."""
         for units in (self.groups, self.speakers):
             if np.bincount(np.unique([self.labels, units], axis=1)[0]).min() > 1:
-                sets = _positions(units[self._first])
+                sets = positions_by_code(units[self._first])
                 return [np.array([s for s in sets if len(s) == n]) for n in set(map(len, sets))]
         return []
 
@@ -129,8 +124,3 @@ def probe_state(centre: np.ndarray, directions: np.ndarray, offsets: np.ndarray)
 def apply_probe(state: State, rows: np.ndarray) -> np.ndarray:
     """Margins of shape (rows, classes); each row's sum to 0."""
     return (rows - state["probe_centre"]) @ state["probe_directions"] + state["probe_offsets"]
-
-
-def _positions(codes: np.ndarray) -> list[np.ndarray]:
-    order = np.argsort(codes, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)

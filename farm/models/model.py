@@ -65,6 +65,15 @@ class Model(ABC):
         """One representative of all the settings that behave like these."""
         return self
 
+    def require(self, setting: str, holds: bool, accepted: str) -> None:
+        if not holds:
+            raise InputError(f"--set {setting}={getattr(self, setting)}: use {accepted}.")
+
+    def require_counts(self, **limits: int) -> None:
+        for setting, most in limits.items():
+            holds = 1 <= getattr(self, setting) <= most
+            self.require(setting, holds, f"a whole number from 1 to {most}")
+
     def fit(self, train: TrainingSet) -> Self:
         known = np.isin(np.arange(len(train.dialect_names)), train.present)
         self.notes_ = [

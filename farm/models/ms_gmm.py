@@ -6,7 +6,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from farm.errors import InputError
 from farm.models.examples import TrainingSet
 from farm.models.mixture import Mixture
 from farm.models.mixture_bank import MixtureBank
@@ -25,8 +24,7 @@ class MsGmm(StreamGmm):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 < self.share <= 1:
-            raise InputError(f"--set share={self.share}: use a fraction above 0, up to 1.")
+        self.require("share", 0 < self.share <= 1, "a fraction above 0, up to 1")
 
     def _improved(
         self, bank: MixtureBank, classes: Sequence[np.ndarray], train: TrainingSet, key: Hashable

@@ -75,10 +75,6 @@ class Network(Model):
                 f"is {MOST_WEIGHTS:,}. Use narrower layers or a smaller input."
             )
 
-    def require(self, setting: str, holds: bool, accepted: str) -> None:
-        if not holds:
-            raise InputError(f"--set {setting}={getattr(self, setting)}: use {accepted}.")
-
     def limit_signature(self, values: int, most: int) -> None:
         if values > most:
             raise InputError(

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from farm.codes import pair_counts
 from farm.models.network_graph import Parameters, Recipe, graph, tensors, untrained
 from farm.models.network_layout import BATCH, Inputs, Layout
 
@@ -17,8 +18,7 @@ MOST_STEPS_A_CALL = 2048  # bounds the table of batches
 def set_aside(labels: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
     """A mask of whole groups, about 15% of each class. Every class keeps over half its rows."""
     codes, group_of_row = np.unique(groups, return_inverse=True)
-    counts = np.zeros((len(codes), labels.max() + 1), int)
-    np.add.at(counts, (group_of_row, labels), 1)
+    counts = pair_counts(group_of_row, labels)
     total, taken = counts.sum(axis=0), np.zeros_like(counts[0])
     aside = np.zeros(len(codes), bool)
     for group in np.random.default_rng(seed).permutation(len(codes)):

@@ -6,13 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from farm.errors import InputError
 from farm.features.extractor import Extractor
 from farm.features.silence import FRAMES_A_SECOND
 from farm.features.streams import STREAMS, Streams, stream_frames
 from farm.models import gender
 from farm.models.examples import Examples, TrainingSet
-from farm.models.gmm import check_counts
 from farm.models.mixture_bank import Frames, MixtureBank, fit_cost
 from farm.models.model import Axes, Model, State
 
@@ -36,11 +34,9 @@ class StreamGmm(Model):
     routing: str = "gender"
 
     def __post_init__(self) -> None:
-        if self.stream not in STREAMS:
-            raise InputError(f"--set stream={self.stream}: use one of {', '.join(STREAMS)}.")
-        check_counts(self, components=_MOST_COMPONENTS)
-        if self.routing not in ("gender", "pooled"):
-            raise InputError(f"--set routing={self.routing}: use gender or pooled.")
+        self.require("stream", self.stream in STREAMS, f"one of {', '.join(STREAMS)}")
+        self.require_counts(components=_MOST_COMPONENTS)
+        self.require("routing", self.routing in ("gender", "pooled"), "gender or pooled")
 
     def extractors(self) -> tuple[Extractor, ...]:
         return (Streams(band=self.band),)

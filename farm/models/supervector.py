@@ -6,13 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from farm.errors import InputError
 from farm.features.deltas import shifted_deltas
 from farm.features.extractor import Extractor
 from farm.features.silence import is_speech
 from farm.features.spectral import CEPSTRA, Mfcc
 from farm.models.examples import Examples, TrainingSet
-from farm.models.gmm import check_counts
 from farm.models.linear import apply_probe, fit_probe
 from farm.models.mixture import Mixture
 from farm.models.mixture_bank import MixtureBank, affordable, fit_cost
@@ -43,9 +41,8 @@ class Supervector(Model):
     penalty: float = 1.0
 
     def __post_init__(self) -> None:
-        check_counts(self, components=2048, cepstra=CEPSTRA)
-        if not 0 < self.penalty < np.inf:
-            raise InputError(f"--set penalty={self.penalty}: use a number above 0.")
+        self.require_counts(components=2048, cepstra=CEPSTRA)
+        self.require("penalty", 0 < self.penalty < np.inf, "a number above 0")
 
     def extractors(self) -> tuple[Extractor, ...]:
         return (Mfcc(band=self.band),)

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from farm.codes import positions_by_code
 from farm.corpus.corpus import Corpus
 from farm.features.extractor import Extractor
 from farm.files import digest
@@ -44,8 +45,7 @@ class Dataset:
         self.parts = table.groupby(["word", "piece"]).ngroup().to_numpy()
         self._ids = table["id"].to_numpy().astype("S")
         self._shard_of = table.groupby(["word", "piece", "speaker"]).ngroup().to_numpy()
-        order = np.argsort(self._shard_of, kind="stable")
-        self._shard_rows = np.split(order, np.flatnonzero(np.diff(self._shard_of[order])) + 1)
+        self._shard_rows = positions_by_code(self._shard_of)
         self._shard = cache(self._make_shard)
         self.extractor_key = cache(_extractor_key)  # an encoder's key reads its checkpoint
 
