@@ -156,6 +156,7 @@ class Classifier:
             rows.loc[batch.index[~enough], "reason"] = f"under {self.least_speech:g} s of speech"
             for word, own in batch[enough].groupby("word"):
                 scores[own.index] = self.score([clips[row] for row in own.index], str(word))
+            clips.clear()  # or two long recordings would be held at once
         speakers, nothing = rows["speaker"].factorize()[0], np.zeros(len(rows), int)
         table = ScoreTable(
             rows=np.arange(len(rows)),

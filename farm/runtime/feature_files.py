@@ -54,9 +54,15 @@ class Pack:
             if (shard := store.load(key)) is None:
                 raise FeaturesLost(f"{store.path(key)} was lost or damaged during the run.")
             shards.append(shard)
-        frames = np.concatenate([shard["frames"] for shard in shards])
+        lengths = np.concatenate([shard["lengths"] for shard in shards])
+        frames = np.empty((lengths.sum(), *shards[0]["frames"].shape[1:]), np.float32)
+        end = len(frames)
+        while shards:  # each is let go once it is copied, so hours of speech are never held twice
+            own = shards.pop()["frames"]
+            frames[end - len(own) : end] = own
+            end -= len(own)
         frames.flags.writeable = False
-        return cls(frames, np.concatenate([shard["lengths"] for shard in shards]))
+        return cls(frames, lengths)
 
     def __iter__(self) -> Iterator[np.ndarray]:
         ends = np.cumsum(self.lengths).tolist()

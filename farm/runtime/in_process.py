@@ -24,6 +24,7 @@ class InProcess:
                 clips = read_utterances(job.utterances)
                 for extraction in job.extractions:
                     self._features.save(extraction.run(clips))
+                del clips  # or two long recordings would be held at once
                 advance(job.seconds)
 
     def train(self, plan: Plan, advance: Callable[[float], object]) -> float:

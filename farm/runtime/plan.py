@@ -14,10 +14,12 @@ from farm.runtime.feature_files import Extraction
 from farm.runtime.fit import Fit, Labels
 
 JOB_AUDIO_SECONDS = 120
+MOST_UNDIVIDED_SECONDS = 600  # of one speaker
 LONGEST_BATCH_SECONDS = 30
 TRIAL_SECONDS = 0.025  # what Tune's driver spends on one trial
 
 Needs = Mapping[Extractor, Sequence[Shard]]
+Wanted = tuple[Extractor, str, Shard]  # a cache file to make, with its key
 Group = dict[str, Fit]  # fits that share their rows and part of their work, by key
 
 
@@ -64,22 +66,32 @@ def needed_shards(dataset: Dataset, fits: Iterable[Fit]) -> Needs:
 
 
 def extraction_jobs(dataset: Dataset, needs: Needs, owners: int) -> list[ExtractionJob]:
-    """A speaker is never divided between jobs, so each recording is decoded once."""
-    missing: dict[int, list[tuple[Extractor, str, Shard]]] = defaultdict(list)
+    """A speaker stays in one job, so that each recording is decoded once.
+
+    One with much audio is divided by part, or an hour and all its pieces would be held at once.
+    """
+    missing: dict[int, list[Wanted]] = defaultdict(list)
     for extractor, shards in needs.items():
         for shard in shards:
             key = shard.key(dataset.extractor_key(extractor))
             missing[shard.speaker].append((extractor, key, shard))
+
+    def seconds(wanted: Sequence[Wanted]) -> float:
+        return sum(dataset.seconds[shard.rows].sum() for _, _, shard in wanted)
+
+    def units(own: list[Wanted]) -> list[list[Wanted]]:
+        if seconds(own) <= MOST_UNDIVIDED_SECONDS:
+            return [own]
+        parts = sorted({shard.part for _, _, shard in own})
+        return [[item for item in own if item[2].part == part] for part in parts]
+
     jobs = []
     for owner in range(owners):
         speakers = [speaker for speaker in sorted(missing) if speaker % owners == owner]
-        seconds = [
-            sum(dataset.seconds[shard.rows].sum() for _, _, shard in missing[speaker])
-            for speaker in speakers
-        ]
-        numbers = dict(zip(speakers, np.cumsum(seconds) // JOB_AUDIO_SECONDS, strict=True))
-        for _, members in groupby(speakers, numbers.__getitem__):
-            wanted = [item for speaker in members for item in missing[speaker]]
+        share = [unit for speaker in speakers for unit in units(missing[speaker])]
+        numbers = np.cumsum([*map(seconds, share)]) // JOB_AUDIO_SECONDS
+        for _, members in groupby(range(len(share)), numbers.__getitem__):
+            wanted = [item for member in members for item in share[member]]
             rows = np.unique(np.concatenate([shard.rows for _, _, shard in wanted]))
             files: dict[Extractor, dict[str, list[int]]] = defaultdict(dict)
             for extractor, key, shard in wanted:

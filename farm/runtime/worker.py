@@ -51,10 +51,9 @@ class Worker:
 
     def _hold(self, names: list[tuple]) -> None:
         """Keep only these features, so that the caches are free to evict the rest."""
-        if set(names) == set(self._held):
-            return
-        self._held = {}
-        orders = [(name, order) for name in names for order in self._plan.packs[name]]
+        self._held = {name: self._held[name] for name in names if name in self._held}
+        new = [name for name in names if name not in self._held]
+        orders = [(name, order) for name in new for order in self._plan.packs[name]]
         packs = self._fetch([order for _, order in orders]) if orders else []
         for (name, order), pack in zip(orders, packs, strict=True):
             self._held.setdefault(name, {}).update(zip(order.rows.tolist(), pack, strict=True))

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from farm.commands import main
+from farm.corpus.pieces import with_pieces
 from farm.experiments.calibration import calibrate
 from farm.features.spectral import Mfcc
 from farm.files import farm_home
+from farm.runtime import plan
 from farm.runtime.farm import Farm
 from farm.runtime.rehearsal import Rehearsal
 from tests.support.studies import study_of, with_other_audio
@@ -50,6 +52,22 @@ def test_features_that_vanish_during_a_round_are_made_again(tiny_corpus, tmp_pat
     calm, _ = run(tiny_corpus, Farm(tmp_path / "other", workers=0))
     assert run(tiny_corpus, Robbed(workers=0))[0].key == calm.key
     assert "will be rebuilt" in capsys.readouterr().err
+
+
+def test_a_speaker_with_much_audio_is_decoded_part_by_part(tiny_corpus, tmp_path, monkeypatch):
+    def extracted(home):
+        study = study_of(with_pieces(tiny_corpus, [1]), Farm(tmp_path / home, workers=0))
+        rows = study.rows([""], pieces=True)
+        jobs = plan.extraction_jobs(study.dataset, {Mfcc(): study.dataset.shards(rows)}, 1)
+        lengths = {job.utterances["piece"].nunique() for job in jobs}
+        return lengths, np.concatenate(study.features(Mfcc(), rows))
+
+    monkeypatch.setattr(plan, "JOB_AUDIO_SECONDS", 1)
+    together, expected = extracted("together")
+    monkeypatch.setattr(plan, "MOST_UNDIVIDED_SECONDS", 5)
+    apart, found = extracted("apart")
+    assert (together, apart) == ({2}, {1})
+    assert np.array_equal(found, expected)
 
 
 def test_only_a_changed_speakers_features_are_computed_again(tiny_manifest, tiny_corpus, tmp_path):
