@@ -8,12 +8,16 @@ from farm.commands.corpus_options import add_reading_options, comma_list
 from farm.models.registry import AUTO, MODELS
 
 
+class UsualCorpus(str):
+    """FARM_CORPUS, which unlike a typed --corpus gives way to that of a run being built on."""
+
+
 def add_study_options(parser: argparse.ArgumentParser, out: str = "") -> None:
     """The corpus, its folds, and where the work is done. `out` is the help for a required --out."""
     parser.add_argument(
         "--corpus",
         metavar="MANIFEST",
-        default=os.environ.get("FARM_CORPUS") or None,
+        default=UsualCorpus(os.environ.get("FARM_CORPUS", "")) or None,
         help="default: $FARM_CORPUS, or else a synthetic demo corpus",
     )
     parser.add_argument(

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from farm.commands.corpus_options import reading_arguments
+from farm.commands.options import UsualCorpus
 from farm.errors import InputError
 from farm.evaluation.run_folder import read_result
 from farm.models.registry import member_axes, model_class
@@ -30,7 +31,8 @@ def build_on(options: argparse.Namespace, folders: Sequence[Path]) -> None:
         raise InputError(f"--out {options.out} would overwrite the run read. Name another folder.")
     for name, value in read_result(folders[0]).get("options", {}).items():
         given = getattr(options, name)
-        if given is None or given is False or given == []:
+        yields = isinstance(given, UsualCorpus) and Path(value).is_file()
+        if yields or given is None or given is False or given == []:
             setattr(options, name, value)
 
 
@@ -67,8 +69,10 @@ def run_experiment(
     from farm.reporting.text import safe_name
     from farm.runtime.farm import Farm
 
-    if options.out:
-        options.out.mkdir(parents=True, exist_ok=True)  # fail now, and not after the work
+    if options.out and not options.out.exists():
+        # Fail now, and not after the work; but a run that stops leaves no empty folder.
+        options.out.mkdir(parents=True, exist_ok=True)
+        options.out.rmdir()
     with Farm(workers=options.workers) as farm:
         outcome = experiment(open_study(options, farm, pieces))
     outcome.details["options"] = {name: getattr(options, name) for name in INHERITED}

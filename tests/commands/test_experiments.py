@@ -53,3 +53,11 @@ def test_a_reused_folder_loses_its_stale_tables_and_none_of_the_users(farm, tmp_
     assert farm("ensemble --out out") == 2
     assert "words.csv is not of an earlier result" in capsys.readouterr().err
     assert (tmp_path / "out/words.csv").read_text() == "mine"
+
+
+def test_a_run_built_on_keeps_its_corpus_whatever_farm_corpus_names(farm, tmp_path, monkeypatch):
+    assert farm("calibrate --folds 2,2 --out calibrate") == 0
+    monkeypatch.setenv("FARM_CORPUS", "absent.csv")
+    assert farm("ensemble --calibration calibrate --corpus absent.csv --out ensemble") == 2
+    assert not (tmp_path / "ensemble").exists()
+    assert farm("ensemble --calibration calibrate --out ensemble") == 0
