@@ -104,7 +104,10 @@ def _add_systems(outcome: Outcome, study: Study, tables: Tables) -> None:
         "The paper's Table 8. Overall is the mean of the dialects' recalls (balanced accuracy); "
         "low and high bound its 95% interval."
     )
-    items = (Table("Every system", cells, columns), accuracy_chart("Overall", figures))
+    shown = Table("Every system", cells, columns)
+    if len(dialects) > len(tables):  # the longer side goes down the page
+        shown = Table(shown.title, cells.set_index("system").T.reset_index(names=""), list(tables))
+    items = (shown, accuracy_chart("Overall", figures))
     outcome.sections.insert(0, Section("The systems side by side", text, items))
 
 

@@ -17,6 +17,7 @@ from farm.files import digest
 from farm.models.registry import AUTO, member_axes
 
 MOST_MODEL_NOTES = 8
+MOST_NAMED = 8  # dialects in one note
 
 
 def new_outcome(
@@ -167,7 +168,8 @@ def merge_notes(counts: Mapping[str, int], dialects: Sequence[str]) -> list[str]
     for (before, after), named in sorted(around.items(), key=lambda item: -len(item[1])):
         if fits := {name: left.pop(note) for note, name in named.items() if note in left}:
             bound = "up to " if len(set(fits.values())) > 1 else ""
-            names = "each of " * (len(fits) > 1) + listing(sorted(fits))
+            names = "each of " * (len(fits) > 1) + listing(sorted(fits), MOST_NAMED)
+            names = "every dialect" if len(fits) == len(dialects) > MOST_NAMED else names
             text = f"{before}{names}{after}".rstrip(".")
             merged.append(f"In {bound}{counted(max(fits.values()), 'fit')}: {text}.")
     return merged

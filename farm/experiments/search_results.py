@@ -141,7 +141,7 @@ def _search_section(
     counts = " → ".join(str(len(scores)) for scores in contests[0].rounds)
     return Section(
         f"Settings of {contests[0].winner.name}",
-        f"Settings in each round of each fold's search: {counts}. Figures are balanced "
+        f"Each fold's search compared {counts} settings, round by round. Figures are balanced "
         "accuracies. The chart shows the first round, which every setting ran: for each value, "
         "the mean and range over the settings that have it.",
         [

@@ -1,6 +1,6 @@
 """Finished runs side by side, read from their folders."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -56,23 +56,33 @@ def read_runs(folders: Sequence[Path]) -> list[Run]:
 def compare(runs: Sequence[Run], *, balanced: bool = False) -> Comparison:
     measure = "balanced_accuracy" if balanced else "accuracy"
     rows = [row for run in runs for row in _own_figures(run, measure)]
-    notes = []
+    remarks: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
     for first, second in combinations(runs, 2):
-        pair = f"{first.name} and {second.name}"
+        pair = first.name, second.name
         if obstacle := _obstacle(first, second):
-            notes.append(f"{pair} are not tested against each other: {obstacle}.")
+            remarks[f"are not tested against each other: {obstacle}"].append(pair)
             continue
         rows += _differences(first, second, balanced)
         if set(first.decisions.speaker) != set(second.decisions.speaker):
-            notes.append(f"{pair} are compared on the speakers that both tested.")
+            remarks["are compared on the speakers that both tested"].append(pair)
         if first.by_word and second.by_word and first.by_word.keys() != second.by_word.keys():
-            notes.append(f"{pair} used different words, which is part of their difference.")
+            remarks["used different words, which is part of their difference"].append(pair)
         if first.result.get("group_by") != second.result.get("group_by"):
-            notes.append(f"{pair} kept different units apart, which is part of their difference.")
+            remarks["kept different units apart, which is part of their difference"].append(pair)
+    notes = [f"{who} {remark}." for remark, pairs in remarks.items() for who in _subjects(pairs)]
     figures = pd.DataFrame([{"against": "", "word": ""} | row for row in rows], columns=COLUMNS)
     tested = figures.p.notna()
     figures.loc[tested, "p_holm"] = holm(figures.p[tested].to_numpy(float))
     return Comparison(runs, measure, figures.astype({"groups": "Int64"}), notes)
+
+
+def _subjects(pairs: list[tuple[str, str]]) -> Iterator[str]:
+    """Name every pair in few phrases: an odd run out goes with all of its partners."""
+    while pairs:
+        ((odd, count),) = Counter(name for pair in pairs for name in pair).most_common(1)
+        partners = [b if a == odd else a for a, b in pairs if odd in (a, b)]
+        yield f"{odd} and {'each of ' * (count > 1)}{', '.join(partners)}"
+        pairs = [pair for pair in pairs if odd not in pair]
 
 
 def _own_figures(run: Run, measure: str) -> Iterator[dict[str, Any]]:

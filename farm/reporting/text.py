@@ -151,7 +151,7 @@ def _column_texts(column: pd.Series) -> list[str]:
     if column.dtype.kind != "f":
         return texts
     decimals = max((len(text.partition(".")[2]) for text in texts), default=0)
-    if decimals > 3 or any("e" in text for text in texts):
+    if decimals > 3 or not column.round(decimals).equals(column) or "e" in "".join(texts):
         return texts
     return [text and f"{value:.{decimals}f}" for text, value in zip(texts, column, strict=True)]
 

@@ -138,3 +138,11 @@ def test_an_exploration_among_the_folders_is_left_out(finished, capsys):
     assert "Differences" in printed.out
     assert f"Left out {explored}" in printed.err
     assert main(["compare", str(explored)]) == 2
+
+
+def test_an_odd_run_out_gets_one_note(finished, capsys):
+    runs = [finished(name, name, decisions(0.7, 0)) for name in ("gmm", "mlp", "cnn")]
+    odd = finished("odd", "odd", decisions(0.7, 0), corpus_hash="other")
+    assert main(["compare", *runs, odd]) == 0
+    (note,) = capsys.readouterr().out.split("Note: ")[1:]
+    assert note.startswith("odd and each of gmm, mlp, cnn are not tested")
