@@ -106,6 +106,9 @@ def _add_legend(axes: Axes, legend: list[tuple[Line2D, str]]) -> None:
     else:
         columns = 1 + len(names) // 14
         axes.legend(marks, names, loc="upper left", bbox_to_anchor=(1, 1), ncols=columns)
+        lines = sum(name.count("\n") + 1 for name in names) / columns
+        assert isinstance(axes.figure, Figure)
+        axes.figure.set_figheight(max(axes.figure.get_figheight(), ROW_INCHES * lines))
 
 
 def _draw_series(axes: Axes, chart: Chart, series: Series, x: np.ndarray, index: int) -> Line2D:
