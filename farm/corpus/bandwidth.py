@@ -55,5 +55,6 @@ def shared_band(utterances: pd.DataFrame) -> float:
 
 @cache
 def _window(rate: int) -> np.ndarray:
-    window = np.kaiser(round(rate * 0.016), 12)  # side lobes low enough to show an empty band
+    size = 16 * round(rate / 1000)  # about 16 ms, and never a prime, whose transform is slow
+    window = np.kaiser(size, 12)  # side lobes low enough to show an empty band
     return window / np.sqrt(np.square(window).sum())

@@ -133,8 +133,9 @@ def _collect(path: Path, header: list[str], rows: Rows) -> pd.DataFrame:
         raise InputError(f"{path} has two columns named {listing(twice)}. Rename one.")
     width, parts = len(header), []
     # In batches, since Python's strings take several times the memory of a column of text.
-    while batch := list(islice(rows, 20_000)):
-        for number, cells in batch:
+    while True:
+        numbers, flat = [], []  # a list kept for each row would keep the garbage collector busy
+        for number, cells in islice(rows, 20_000):
             if len(cells) != width:
                 if "".join(cells[width:]).strip():
                     raise InputError(
@@ -143,13 +144,17 @@ def _collect(path: Path, header: list[str], rows: Rows) -> pd.DataFrame:
                         "separator, such as a number with a decimal comma."
                     )
                 cells[:] = (cells + [""] * width)[:width]
-        if batch[-1][0] > MOST_ROWS + _ROWS_ABOVE_HEADER:
+            numbers.append(number)
+            flat += cells
+        if not numbers:
+            break
+        if numbers[-1] > MOST_ROWS + _ROWS_ABOVE_HEADER:
             raise _too_many_rows(path)
-        numbers, records = zip(*batch, strict=True)
-        parts.append(pd.DataFrame(list(records), index=list(numbers), columns=header, dtype="str"))
+        columns = {name: flat[place::width] for place, name in enumerate(header) if name}
+        parts.append(pd.DataFrame(columns, index=numbers, dtype="str"))
     if not parts:
         raise InputError(f"{path} has a header but no rows.")
-    table = pd.concat(parts)[names].apply(_unguarded)
+    table = pd.concat(parts).apply(_unguarded)
     is_header = (table[names[0]].str.lower() == names[0]) & (len(names) > 1)
     is_header &= table[names[-1]].str.lower() == names[-1]  # where tables were joined end to end
     return table[(table != "").any(axis=1) & ~is_header].rename_axis("row")
