@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from farm.evaluation.metrics import balanced_accuracy, balanced_weights
+from farm.codes import balanced_weights
+from farm.evaluation.metrics import balanced_accuracy
 from farm.evaluation.outcome import Chart, ChildRun, Outcome, Section, Series, Table
 from farm.evaluation.scores import join
 from farm.evaluation.selection import Selection, WordScores

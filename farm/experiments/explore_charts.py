@@ -18,10 +18,14 @@ def vowel_space(title: str, points: pd.DataFrame) -> Chart:
 
 def pitch_contours(title: str, speakers: pd.DataFrame) -> Chart:
     """Each dialect's mean, within a band of two standard errors over its speakers."""
-    times, series = np.linspace(0, 100, len(CONTOUR)), []
-    for dialect, own in speakers.dropna(subset=list(CONTOUR)).groupby("dialect"):
-        mean, reach = own[list(CONTOUR)].mean(), 2 * own[list(CONTOUR)].sem().fillna(0)
-        bounds = (mean - reach).to_numpy(), (mean + reach).to_numpy()
-        series.append(Series(str(dialect), times, mean.to_numpy(), *bounds))
+    times = np.linspace(0, 100, len(CONTOUR))
+    own = speakers.dropna(subset=list(CONTOUR)).groupby("dialect")[list(CONTOUR)]
+    means, reaches = own.mean(), 2 * own.sem().fillna(0)
+    series = [
+        Series(str(dialect), times, mean, mean - reach, mean + reach)
+        for dialect, mean, reach in zip(
+            means.index, means.to_numpy(), reaches.to_numpy(), strict=True
+        )
+    ]
     x_label, y_label = "Voiced part of the word (%)", "Semitones from its median"
     return Chart(title, "lines", series, x_label, y_label, percent=False)

@@ -10,7 +10,7 @@ import pandas as pd
 from farm.evaluation.fusion import WeightedFusion
 from farm.evaluation.metrics import balanced_accuracy, confusion, measure, merit
 from farm.evaluation.outcome import Chart, ChildRun, Confusion, Outcome, Section, Series, Table
-from farm.evaluation.paired import paired_difference
+from farm.evaluation.paired import balanced_gain
 from farm.evaluation.scores import ScoreTable, join
 from farm.experiments.results import accuracy_chart, by_fold, new_outcome
 from farm.experiments.study import Study, System
@@ -116,9 +116,8 @@ def _add_gain(outcome: Outcome, tables: Tables, members: Tables) -> None:
     best = max(members, key=lambda name: balanced_accuracy(members[name]))
     gains = []
     for fusion, single in ((SVM, best), (WEIGHTED, best), (SVM, CHOSEN), (WEIGHTED, CHOSEN)):
-        gap = paired_difference(*(_decisions(tables[n]) for n in (fusion, single)), balanced=True)
-        if gap is not None:
-            gains.append({"fusion": fusion, "against": single, **asdict(gap)})
+        gap = balanced_gain(tables[fusion], tables[single])
+        gains.append({"fusion": fusion, "against": single, **asdict(gap)})
     outcome.details["gains"] = gains
     outcome.lines += [
         f"{gain['fusion']} against {best}, the best of those fused: "
@@ -227,11 +226,6 @@ def _add_scatter(outcome: Outcome, dialects: Sequence[str], name: str, table: Sc
     )
     chart = Chart(f"Scores under {name}", "scatter", series, labels[0], labels[1], percent=False)
     outcome.sections.append(Section("How the scores overlap", text, [chart]))
-
-
-def _decisions(table: ScoreTable) -> pd.DataFrame:
-    labels = {"speaker": table.speakers, "group": table.groups, "dialect": table.dialects}
-    return pd.DataFrame({**labels, "predicted": table.predicted})
 
 
 def _rival_scores(table: ScoreTable) -> np.ndarray:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from farm.classifier.classifier import Classifier
+from farm.codes import balanced_weights
 from farm.corpus.labels import listing
-from farm.evaluation.metrics import balanced_weights
 from farm.evaluation.outcome import Chart, Outcome, Section, Series
 from farm.evaluation.scores import ScoreTable
 from farm.experiments.search_results import setting_name

@@ -22,6 +22,8 @@ from farm.tables import csv_text, write_csv
 
 _FIRST_COLUMNS = ["path", "speaker", "dialect", "word", "start", "end", "site", "gender"]
 
+PROBLEMS_SHOWN = 10
+
 
 def import_corpus(request: Request) -> tuple[pd.DataFrame, list[str]]:
     """Write `request.out`. Returns its rows, and notices on all that was left out."""
@@ -53,7 +55,9 @@ def import_corpus(request: Request) -> tuple[pd.DataFrame, list[str]]:
 def _stop_if_needed(rows: pd.DataFrame, findings: Findings) -> None:
     if findings.problems:
         lines = [f"Nothing was written, for {counted(len(findings.problems), 'problem')}:"]
-        lines += [f"- {problem.text}" for problem in findings.problems[:40]]
+        lines += [f"- {problem.text}" for problem in findings.problems[:PROBLEMS_SHOWN]]
+        if (more := len(findings.problems) - PROBLEMS_SHOWN) > 0:
+            lines.append(f"- and {more:,} more")
         raise InputError("\n".join(lines))
     if rows.empty:
         reasons = findings.notices or ["No recordings were found."]
