@@ -20,6 +20,8 @@ from farm.files import digest
 
 FALSE_DISCOVERIES = 0.05
 _CHARTS, _PRINTED, _LISTED = 6, 8, 50
+_UNITS = {"f1": " Hz", "f2": " Hz", "duration": " s"}
+_UNITS |= {"pitch_slope": " semitones", "pitch_range": " semitones"}
 
 
 def explore(study: Study, *, words: Sequence[str] | None = None) -> Outcome:
@@ -79,7 +81,8 @@ def _lines(
     for row in found.head(_PRINTED).to_dict("records"):
         own = by_speaker[by_speaker["word"] == row["word"]].groupby("dialect")
         medians = own[TESTED[row["measure"]]].median().dropna().sort_values()
-        low, high = (f"{medians.iloc[end]:.4g} in {medians.index[end]}" for end in (0, -1))
+        unit = _UNITS.get(row["measure"], "")
+        low, high = (f"{medians.iloc[end]:.4g}{unit} in {medians.index[end]}" for end in (0, -1))
         lines.append(
             f"  {_named(row['word'])}, {row['measure']}: dialect explains {row['effect']:.0%}; "
             f"from {low} to {high} (q = {row['q']:.2g})"

@@ -166,7 +166,7 @@ def _outcome(
         study,
         "train",
         recipe.name,
-        f"Classifier of {recipe.name}",
+        f"Trained {recipe.name} classifier",
         {label: join(fold.table for fold in folds) for label, folds in levels.items()},
         parameters,
         on_utterances=not recipe.selects_words,

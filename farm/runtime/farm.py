@@ -142,17 +142,27 @@ class Farm:
 
     @contextmanager
     def _progress(self, label: str, total: float) -> Iterator[Callable[[float], object]]:
+        on_terminal = sys.stderr.isatty()
         with tqdm(
             desc=label,
+            file=sys.stderr if on_terminal else _Lines(),
             total=total,
             bar_format="{desc} {percentage:3.0f}% |{bar:20}| {elapsed}, {remaining} left",
-            mininterval=0.2 if sys.stderr.isatty() else 30,  # a log needs few lines
+            mininterval=0.2 if on_terminal else 30,  # a log needs few lines
             maxinterval=60,
             smoothing=0,
             disable=not self.shows_progress,
         ) as bar:
             yield lambda amount: bar.update(min(amount, total - bar.n))
             bar.update(total - bar.n)
+
+
+class _Lines:
+    """A progress bar as whole lines, for a log."""
+
+    def write(self, text: str) -> None:
+        if text.strip() and "? left" not in text:
+            print(text.strip(), file=sys.stderr, flush=True)
 
 
 def _cache_budget() -> int:

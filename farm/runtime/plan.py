@@ -68,7 +68,8 @@ def needed_shards(dataset: Dataset, fits: Iterable[Fit]) -> Needs:
 def extraction_jobs(dataset: Dataset, needs: Needs, owners: int) -> list[ExtractionJob]:
     """A speaker stays in one job, so that each recording is decoded once.
 
-    One with much audio is divided by part, or an hour and all its pieces would be held at once.
+    One with much audio gets a job for each length of piece, or an hour and all its pieces would
+    be held at once.
     """
     missing: dict[int, list[Wanted]] = defaultdict(list)
     for extractor, shards in needs.items():
@@ -76,14 +77,18 @@ def extraction_jobs(dataset: Dataset, needs: Needs, owners: int) -> list[Extract
             key = shard.key(dataset.extractor_key(extractor))
             missing[shard.speaker].append((extractor, key, shard))
 
+    pieces = dataset.utterances["piece"].to_numpy()
+
     def seconds(wanted: Sequence[Wanted]) -> float:
         return sum(dataset.seconds[shard.rows].sum() for _, _, shard in wanted)
 
     def units(own: list[Wanted]) -> list[list[Wanted]]:
         if seconds(own) <= MOST_UNDIVIDED_SECONDS:
             return [own]
-        parts = sorted({shard.part for _, _, shard in own})
-        return [[item for item in own if item[2].part == part] for part in parts]
+        lengths = defaultdict(list)
+        for item in own:
+            lengths[pieces[item[2].rows[0]]].append(item)
+        return list(lengths.values())
 
     jobs = []
     for owner in range(owners):
