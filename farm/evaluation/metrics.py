@@ -83,7 +83,7 @@ def _draws(groups: int, seed: int) -> np.ndarray:
     counts = np.empty((RESAMPLES, groups), np.uint8)
     for block in np.split(counts, _BLOCKS):
         cells = rng.integers(groups, size=block.shape) + groups * np.arange(len(block))[:, None]
-        block.flat = np.bincount(cells.ravel(), minlength=block.size)
+        block.flat[:] = np.bincount(cells.ravel(), minlength=block.size)
     return counts
 
 
