@@ -110,9 +110,13 @@ class Classifier:
     def score(self, clips: Sequence[np.ndarray], word: str = "") -> np.ndarray:
         """Unscreened scores (clips, dialects), as evaluation has them, of 16 kHz mono samples."""
         models = [system[word] for system in self.systems]
-        extractors = dict.fromkeys(e for model in models for e in model.extractors())
+        weights = self.fusion.state_["weights"] if self.fusion else [1]
+        # A system of weight 0 adds nothing, and may be an encoder that takes seconds to load.
+        heard = [model for model, weight in zip(models, weights, strict=True) if weight]
+        extractors = dict.fromkeys(e for model in heard for e in model.extractors())
         examples = Examples(features={e: e.extract_many(clips) for e in extractors})
-        scores = [model.score(examples) for model in models]
+        nothing = np.zeros((len(clips), len(self.dialects)), np.float32)
+        scores = [m.score(examples) if w else nothing for m, w in zip(models, weights, strict=True)]
         if self.fusion is None:
             return scores[0]
         return self.fusion.apply(scores, [model.score_kind for model in models])
