@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from farm.commands import main
@@ -21,10 +24,13 @@ def no_head(monkeypatch):
         ("command: calibrate", 1, "No Ray head answers"),
     ],
 )
-def test_what_cannot_be_submitted_says_why(tmp_path, capsys, text, status, message):
+def test_what_cannot_be_submitted_says_why(tmp_path, text, status, message):
     (tmp_path / "job.yaml").write_text(text)
-    assert main(["submit", str(tmp_path / "job.yaml")]) == status
-    assert message in capsys.readouterr().err
+    # In its own process: once imported for a cluster, Ray cannot be kept to loopback for others.
+    command = [sys.executable, "-m", "farm", "submit", tmp_path / "job.yaml"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == status
+    assert message in done.stderr
 
 
 def test_a_misspelt_option_is_refused_before_the_cluster_is_asked(tmp_path, capsys):
