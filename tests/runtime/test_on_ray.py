@@ -1,10 +1,9 @@
 """On one embedded Ray, started as every command starts it."""
 
-import os
-import signal
 import threading
 import time
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -42,8 +41,10 @@ def test_no_worker_one_and_two_give_the_same_scores(tiny_corpus, tmp_path):
 
 
 def test_every_process_listens_on_loopback_only():
-    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    sockets = [c for p in processes if p.status() != "zombie" for c in p.net_connections()]
+    sockets = []
+    for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):  # Ray ends idle workers as it pleases
+            sockets += process.net_connections()
     addresses = {socket.laddr.ip for socket in sockets if socket.status == "LISTEN"}
     assert addresses
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
@@ -71,10 +72,11 @@ def test_a_killed_process_costs_only_its_unfinished_fits(tiny_corpus, tmp_path, 
             time.sleep(0.05)
         workers = {int(line.split()[0]) for line in log.read_text().splitlines()}
         for process in psutil.Process().children(recursive=True):
-            title = "" if process.status() == "zombie" else " ".join(process.cmdline())
-            if process.pid in workers if victim == "worker" else victim in title:
-                os.kill(process.pid, signal.SIGKILL)
-                killed.append(process.pid)
+            with suppress(psutil.NoSuchProcess):
+                title = " ".join(process.cmdline())
+                if process.pid in workers if victim == "worker" else victim in title:
+                    process.kill()
+                    killed.append(process.pid)
 
     threading.Thread(target=kill, daemon=True).start()
     axes = {"first": [1, 2], "width": [6]}
