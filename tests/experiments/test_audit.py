@@ -176,7 +176,9 @@ def finished(tiny_manifest, tmp_path):
     table.loc[table["speaker"].eq("s004").idxmax(), "predicted"] = "Jämtland"
     (run := tmp_path / "run").mkdir()
     table[["speaker", "dialect", "predicted"]].to_csv(run / "predictions.csv", index=False)
-    (run / "result.json").write_text(json.dumps({"format": 1, "manifest": str(tiny_manifest)}))
+    (run / "result.json").write_text(
+        json.dumps({"format": 1, "options": {"corpus": str(tiny_manifest)}})
+    )
     return run
 
 
