@@ -132,15 +132,15 @@ for path in filter(pathlib.Path.is_file, pathlib.Path("{HOME}/corpus").rglob("*"
     assert openings == [(22, "203.0.113.7/32")]
     assert_dashboard_is_private(lab)
 
-    (laptop.home / "job.yaml").write_text(yaml.safe_dump(JOB | {"workers": 0}))
+    (laptop.home / "job.yaml").write_text(
+        yaml.safe_dump({"command": "calibrate", "search": "grid"})
+    )
     _, said = laptop.run(
         "farm submit ~/job.yaml --cluster clusters/aws.yaml --detach "
         "--corpus s3://farm/corpora/corpus/manifest.csv --out s3://farm/results/one"
     )
     assert "billed, busy or idle, until `ray down clusters/aws.yaml`" in said
-    lab.head.python(
-        "import ray, ray.autoscaler.sdk as sdk; ray.init('auto'); sdk.request_resources(8)"
-    )
+    # The job's pending trials are what makes the autoscaler launch a worker.
     wait_for(lambda: "raylet" in lab.worker.processes())
     wait_for(lambda: len(nodes(lab)) == 2)
     (worker,) = [found for found in instances() if found["InstanceId"] != head["InstanceId"]]
