@@ -11,7 +11,7 @@ from farm.corpus import inspection, memo
 from farm.corpus.audio import read_utterances
 from farm.corpus.copies import recordings, search
 from farm.corpus.copies.fingerprints import Fingerprinter, fingerprint
-from farm.corpus.copies.waveforms import Verdict
+from farm.corpus.copies.waveforms import Verdict, compare
 from farm.corpus.load import examine_corpus, load_corpus
 from farm.corpus.synthetic import SIZES, write_corpus
 from farm.errors import InputError
@@ -150,6 +150,50 @@ def test_what_all_recordings_have_in_common_links_nobody(tmp_path, load, voices,
         }
         write_audio(tmp_path / f"{name}.wav", heard[common])
     assert linked(load(["a.wav", "ann"], ["b.wav", "bo"])) == []
+
+
+def looped(samples, ratio):
+    """With a noise under it, `ratio` dB weaker, that sounds for 0.7 s of every second."""
+    loop = np.resize(np.pad(noise(9, 0.7), (0, 4800)), len(samples))
+    loop = np.convolve(loop, np.hanning(12), "same")
+    return 0.5 * (samples + loop * samples.std() / loop.std() * 10 ** (-ratio / 20))
+
+
+def with_pauses(samples):
+    return np.concatenate([np.pad(part, (0, 16_000)) for part in np.array_split(samples, 8)])
+
+
+@pytest.mark.parametrize("ratio", [5, 0])
+def test_one_noise_under_different_speech_is_no_copy(tmp_path, load, voices, ratio):
+    for name, samples in zip("ab", voices, strict=False):
+        write_audio(tmp_path / f"{name}.wav", looped(with_pauses(samples), ratio))
+    assert linked(load(["a.wav", "ann"], ["b.wav", "bo"])) == []
+
+
+def test_a_copy_is_found_among_recordings_with_one_noise(tmp_path, load, voices):
+    noisy = [looped(with_pauses(samples), 5) for samples in voices]
+    for name, samples in zip("abcd", noisy, strict=True):
+        write_audio(tmp_path / f"{name}.wav", samples)
+    parts = [noisy[0][first : first + 22_222] for first in range(0, 240_000, 30_001)]
+    write_audio(tmp_path / "edited.mp3", np.concatenate(parts))
+    with pytest.raises(InputError, match=r"(?s)1 problem .*eva \(row 6, edited.mp3") as error:
+        load(["a.wav", "ann"], ["b.wav", "bo"], ["edited.mp3", "eva"])
+    assert "ann (row 4" in str(error.value)
+    assert "bo (" not in str(error.value)
+
+
+def test_a_jingle_that_outlasts_the_word_after_it_is_no_copy(tmp_path, load, voices):
+    for name, samples in zip("ab", voices, strict=False):
+        write_audio(tmp_path / f"{name}.wav", np.append(speech(5, 1.5), samples[777:7777]))
+    assert linked(load(["a.wav", "ann"], ["b.wav", "bo"])) == []
+
+
+def test_a_loud_noise_that_sets_the_phases_makes_no_copy():
+    time = np.arange(24_000) / 16_000
+    room = noise(9, 1.5)
+    one, other = (room + 0.1 * np.sin(2 * np.pi * hertz * time) for hertz in (130, 210))
+    assert compare(one, other, is_brief=False) == Verdict.DIFFERENT
+    assert compare(one, np.diff(one), is_brief=False) == Verdict.COPY
 
 
 def test_takes_that_are_all_but_equal_are_no_copies(tmp_path, monkeypatch):

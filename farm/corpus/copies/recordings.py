@@ -9,6 +9,7 @@ from farm.corpus.copies.waveforms import Verdict, compare
 from farm.corpus.inspection import fingerprints_of
 from farm.files import digest
 
+_VERSION = 2  # raise it when the same fingerprints give other copies
 _COLUMNS = {"first": int, "second": int} | dict.fromkeys(
     ("start", "end", "shift", "overlap"), float
 )
@@ -27,7 +28,8 @@ def copied_stretches(recordings: pd.DataFrame) -> pd.DataFrame:
     groups = pd.factorize(recordings["group"])[0]
     if not groups.any():
         return pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
-    key = digest("copies", recordings[["checksum", "channel"]].to_dict("list"), groups.tobytes())
+    audio = recordings[["checksum", "channel"]].to_dict("list")
+    key = digest("copies", _VERSION, audio, groups.tobytes())
     if (found := memo.recall([key]).get(key)) is None:
         found = _find(recordings, groups)[list(_COLUMNS)].to_dict("list")
         memo.remember({key: found})
@@ -35,9 +37,11 @@ def copied_stretches(recordings: pd.DataFrame) -> pd.DataFrame:
 
 
 def _find(recordings: pd.DataFrame, groups: np.ndarray) -> pd.DataFrame:
-    from farm.corpus.copies.search import common_stretches, substantial  # loads Numba
+    from farm.corpus.copies.background import without_background  # loads Numba
+    from farm.corpus.copies.search import common_stretches, substantial
 
-    stretches = common_stretches(fingerprints_of(recordings), groups)
+    fingerprints = fingerprints_of(recordings)
+    stretches = without_background(common_stretches(fingerprints, groups), fingerprints)
     pair = ["first", "second"]
     best = stretches.sort_values("score", ascending=False, kind="stable").drop_duplicates(pair)
     # A recording's copy is the one most like it, however many takes resemble it.

@@ -13,7 +13,7 @@ import pandas as pd
 from farm.corpus.copies.fingerprints import REACH, SILENT, STEP
 
 _LOUD = 25  # dB under a recording's usual peaks, below which a codec's own noise sets the bits
-_SPOKEN = 12  # the same, for what is surely speech and not the room
+SPOKEN = 12  # the same, for what is surely speech and not the room
 _LEVEL_TOLERANCE = 10  # dB by which the gain between two copies may seem to vary
 _ROTATIONS = (0, 11, 22)  # of the codes, so that no one wrong bit keeps two frames apart
 _NEIGHBOURS = 3
@@ -21,7 +21,7 @@ _AHEAD = 8  # frames to a second look, which hears other samples
 _WRONG_BITS = 9  # of 32: copies differ in 1 to 6, unrelated frames in 16
 _GIVE_UP = 60  # how far the score may fall from its best before a stretch ends
 _LEAST_SCORE = 45
-_ENOUGH = 3.0  # seconds in common, beyond which a quarter of a recording will do, and not half
+ENOUGH = 3.0  # seconds in common, beyond which a quarter of a recording will do, and not half
 _LEAST_OVERLAP = 0.5  # seconds, where one recording ends with the other's beginning
 
 
@@ -39,7 +39,7 @@ def common_stretches(fingerprints: Sequence[np.ndarray], groups: np.ndarray) -> 
     sizes = np.array([len(frames) for frames in fingerprints])
     edges = np.append(0, sizes.cumsum())
     codes = np.concatenate([frames["code"] for frames in fingerprints])
-    depths = np.concatenate([_depths(frames["level"]) for frames in fingerprints])
+    depths = np.concatenate([depths_of(frames["level"]) for frames in fingerprints])
     owners = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     loud = np.flatnonzero(depths <= _LOUD).astype(np.uint32)
     seeds = np.concatenate(
@@ -75,17 +75,22 @@ def common_stretches(fingerprints: Sequence[np.ndarray], groups: np.ndarray) -> 
 
 
 def substantial(stretches: pd.DataFrame) -> pd.DataFrame:
-    """Those that make up much of the shorter recording, or all that the two could share."""
-    seconds = stretches["end"] - stretches["start"]
-    total = seconds.groupby([stretches["first"], stretches["second"]]).transform("sum")
-    is_whole = seconds >= np.maximum(0.9 * stretches["overlap"], _LEAST_OVERLAP)
+    """Those of pairs that share much of the shorter recording, or all that they could."""
+    pairs = [stretches["first"], stretches["second"]]
+    total = (stretches["end"] - stretches["start"]).groupby(pairs).transform("sum")
     # Less than this is taken for a jingle, a prompt or a noise that many recordings may hold.
     shorter = stretches["shorter"]
-    enough = np.maximum(shorter / 4, np.minimum(shorter / 2, _ENOUGH))
-    return stretches[is_whole | (total >= enough)]
+    enough = np.maximum(shorter / 4, np.minimum(shorter / 2, ENOUGH))
+    return stretches[is_whole(stretches).groupby(pairs).transform("any") | (total >= enough)]
 
 
-def _depths(levels: np.ndarray) -> np.ndarray:
+def is_whole(stretches: pd.DataFrame) -> pd.Series:
+    """Whether each lasts for as long as both recordings run."""
+    seconds = stretches["end"] - stretches["start"]
+    return seconds >= np.maximum(0.9 * stretches["overlap"], _LEAST_OVERLAP)
+
+
+def depths_of(levels: np.ndarray) -> np.ndarray:
     """dB below the recording's usual peaks."""
     heard = np.sort(levels[levels > SILENT])
     top = int(heard[len(heard) * 19 // 20]) if len(heard) else 0
@@ -159,7 +164,7 @@ def _extend(
                 count += 1
                 if min(pair) < top:
                     peak, top = frame, min(pair)
-        if top <= _SPOKEN:
+        if top <= SPOKEN:
             found.extend([start, end + 1 - start, distance, peak, count, before + after])
     return np.array(found, np.int64).reshape(-1, 6)
 

@@ -16,6 +16,8 @@ _MOST_LAG = RATE // 20
 _STRONG, _WEAK = 0.75, 0.3
 # Radians by which phases bend with frequency. Those voices differ in their formants, so by more.
 _BEND = 0.065
+# A noise as loud as the voices sets most phases, but leaves half of the energy unexplained.
+_EXPLAINED = 0.75
 
 
 class Verdict(IntEnum):
@@ -33,7 +35,8 @@ def compare(one: np.ndarray, other: np.ndarray, *, is_brief: bool) -> Verdict:
     one, other = one[max(lag, 0) :], other[max(-lag, 0) :]
     if (length := min(len(one), len(other))) < len(_WINDOW):
         return Verdict.DIFFERENT
-    cells = _spectrogram(one[:length]) * _spectrogram(other[:length]).conj()
+    spectra = _spectrogram(one[:length]), _spectrogram(other[:length])
+    cells = (spectra[0] * spectra[1].conj())[:, _BINS]
     sizes = np.abs(cells)
     if not (heard := sizes > 0).any():
         return Verdict.DIFFERENT
@@ -47,7 +50,7 @@ def compare(one: np.ndarray, other: np.ndarray, *, is_brief: bool) -> Verdict:
     if abs(fits[slope]) < _STRONG * weights.sum():
         return Verdict.DIFFERENT
     if not is_brief:
-        return Verdict.COPY
+        return Verdict.COPY if _explained(*spectra) >= _EXPLAINED else Verdict.DIFFERENT
     turns = turns * undo
     if turns.real[heard & (sizes <= np.median(sizes[heard]))].mean() < _WEAK:
         return Verdict.DIFFERENT
@@ -56,6 +59,14 @@ def compare(one: np.ndarray, other: np.ndarray, *, is_brief: bool) -> Verdict:
     return Verdict.COPY if bend <= _BEND else Verdict.LIKELY
 
 
+def _explained(one: np.ndarray, other: np.ndarray) -> float:
+    """The share of either's energy that a filter can make of the other, whichever is more."""
+    common = np.abs((one * other.conj()).sum(axis=0, dtype=complex)) ** 2
+    powers = np.array([np.sum(np.abs(own) ** 2, axis=0, dtype=float) for own in (one, other)])
+    powers += 1e-20
+    return float(np.max((common / powers[::-1]).sum(axis=1) / powers.sum(axis=1)))
+
+
 def _spectrogram(samples: np.ndarray) -> np.ndarray:
     frames = sliding_window_view(samples, len(_WINDOW))[:: len(_WINDOW) // 2]
-    return fft.rfft(frames * _WINDOW)[:, _BINS]
+    return fft.rfft(frames * _WINDOW)[:, : _BINS.stop]
