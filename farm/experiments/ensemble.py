@@ -1,8 +1,8 @@
 """Multi-word classification (thesis, 6.4): a classifier for each word, and forward selection."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -16,13 +16,14 @@ from farm.evaluation.selection import Selection, WordScores, forward_selection
 from farm.experiments.choices import weights, winners
 from farm.experiments.conclusion import conclude, confound_checks, expect_checks
 from farm.experiments.outcome import Outcome
-from farm.experiments.robustness import copied, with_swapped_figure
+from farm.experiments.robustness import beside_headline, copied
 from farm.models.estimator import Family
 from farm.models.model import Axes
 from farm.nested.finished import FinishedRun
 from farm.nested.procedure import Assessment, Evaluation, choose, cross_validate
 from farm.nested.recipe import Recipe, describe
 from farm.nested.setup import Setup
+from farm.nested.swapping import scores_with_swapped_rooms, swapped_decisions
 from farm.results.decisions import by_fold, by_word
 from farm.results.words import WordSelection
 
@@ -37,6 +38,17 @@ class _Selected:
     selection: Selection
     validation: WordScores
     test: WordScores
+
+
+@dataclass(frozen=True)
+class _Run:
+    """What either protocol gives."""
+
+    evaluation: Evaluation
+    selected: list[_Selected]
+    speakers: Tested
+    swapped: Callable[[], ScoreTable]  # the same decisions, with the rooms swapped
+    notes: list[str]
 
 
 def ensemble(
@@ -63,7 +75,8 @@ def ensemble(
     setup, settings = copied(study, recipe, copies), settings | ({"copies": True} if copies else {})
     expect_checks(setup, recipe.words)
     codes, nested = study.dataset.word_names.get_indexer(recipe.words), protocol == "nested"
-    evaluation, selected, speakers, notes = (_nested if nested else _thesis)(setup, recipe, codes)
+    run = (_nested if nested else _thesis)(setup, recipe, codes)
+    evaluation, selected, speakers = run.evaluation, run.selected, run.speakers
     checks = confound_checks(study, recipe.words)
 
     single = evaluation.utterances.table
@@ -74,8 +87,6 @@ def ensemble(
         figures["Selected words"] = join(best)
     figures["All words"] = join(own.test.ensemble(own.selection.order) for own in selected)
     figures["One word"] = single
-    if nested:
-        figures = with_swapped_figure(figures, checks, evaluation, "speaker")
     validated = [own.validation.ensemble(own.selection.chosen) for own in selected]
     finding = WordSelection(
         nested=nested,
@@ -102,19 +113,16 @@ def ensemble(
         title=f"Word ensemble of {recipe.name}" + ("" if nested else ", by the thesis's protocol"),
         model=recipe.name,
         settings=settings,
-        figures=figures,
+        figures=beside_headline(figures, checks, recipe, run.swapped),
         decisions={"speaker": speakers, "utterance": evaluation.utterances},
         findings=[finding, *shared, *weights(evaluation), *checks],
-        notes=notes,
+        notes=run.notes,
         # As in the thesis, the overall winner was chosen with every speaker.
         leaky=bool(calibration) and not nested and not study.folds.given_split,
     )
 
 
-_Protocol = tuple[Evaluation, list[_Selected], Tested, list[str]]
-
-
-def _nested(setup: Setup, recipe: Recipe, codes: np.ndarray) -> _Protocol:
+def _nested(setup: Setup, recipe: Recipe, codes: np.ndarray) -> _Run:
     """Every speaker is tested once, by an ensemble chosen without them."""
     evaluation = cross_validate(setup, recipe)
     selected = [
@@ -126,14 +134,13 @@ def _nested(setup: Setup, recipe: Recipe, codes: np.ndarray) -> _Protocol:
         for fold in evaluation.folds
         if fold.rules.selection
     ]
-    absent = sum(len(fold.outer.test) for fold in setup.folds.outer) - len(
-        evaluation.speakers.table
-    )
+    speakers = evaluation.speakers
+    absent = sum(len(fold.outer.test) for fold in setup.folds.outer) - len(speakers.table)
     notes = [f"{absent} speakers said none of the words, and were not tested."] if absent else []
-    return evaluation, selected, evaluation.speakers, notes
+    return _Run(evaluation, selected, speakers, lambda: swapped_decisions(evaluation)[1], notes)
 
 
-def _thesis(setup: Setup, recipe: Recipe, codes: np.ndarray) -> _Protocol:
+def _thesis(setup: Setup, recipe: Recipe, codes: np.ndarray) -> _Run:
     """One fixed split, and three repeats of training, drawing series and selecting."""
     recipe = replace(recipe, equal_priors=False, selects_words=False)
     labels, rows = setup.dataset.labels, setup.rows(recipe.words)
@@ -159,7 +166,7 @@ def _thesis(setup: Setup, recipe: Recipe, codes: np.ndarray) -> _Protocol:
     ]
     both = Split(1, fold.outer.train, np.union1d(*sides))  # one training serves both sides
     tables = iter(setup.score([setup.fits(s, [both]) for own in repeats for s in own], "Training"))
-    assessments, selected, speakers = [], [], []
+    assessments, selected, speakers, draws = [], [], [], []
     for number, systems in enumerate(repeats, 1):
         own = [replace(t := next(tables), folds=np.full(len(t), number)) for _ in systems]
         inner, tests = ([t.take(np.isin(t.speakers, side)) for t in own] for side in sides)
@@ -167,14 +174,26 @@ def _thesis(setup: Setup, recipe: Recipe, codes: np.ndarray) -> _Protocol:
             assessment := Assessment.of(setup, recipe, number, systems, inner, tests)
         )
         rng = np.random.default_rng([setup.seed, number])
-        validation = _draw(assessment.validation, codes, series, rng)
+        validation = _Draw.of(assessment.validation, series, rng).scores(
+            assessment.validation, codes
+        )
         order, curve = forward_selection(validation)
         selection = Selection(order, curve, None, size=int(curve.argmax()) + 1, use_all=False)
-        test = _draw(assessment.utterances.table, codes, series, rng)
+        draws.append(_Draw.of(assessment.utterances.table, series, rng))
+        test = draws[-1].scores(assessment.utterances.table, codes)
         selected.append(_Selected(selection, validation, test))
         chosen = [scores.ensemble(selection.chosen) for scores in (validation, test)]
         validated, tested = (Decisions(table, np.ones(len(table))) for table in chosen)
         speakers.append(Confidence.fit([validated]).tested(tested))
+
+    def swapped() -> ScoreTable:
+        requests = [setup.fits(system, [fold.outer]) for own in repeats for system in own]
+        tables, decided = iter(scores_with_swapped_rooms(setup, requests)), []
+        for assessment, draw, own in zip(assessments, draws, selected, strict=True):
+            fused = assessment.rules.fused([next(tables) for _ in assessment.systems])
+            fused = replace(fused, folds=np.full(len(fused), assessment.number))
+            decided.append(draw.scores(fused, codes).ensemble(own.selection.chosen))
+        return join(decided)
 
     notes = [
         f"The thesis's protocol tests only {len(sides[1])} speakers, {REPEATS} times each; "
@@ -184,18 +203,26 @@ def _thesis(setup: Setup, recipe: Recipe, codes: np.ndarray) -> _Protocol:
         notes.append("Most words were said once, so each speaker gives one series, not two.")
     if incomplete := int((fitness[both.test] < 1).sum()):
         notes.append(f"{incomplete} held-out speakers lack some words, and are scored on the rest.")
-    return Evaluation(choice, assessments), selected, Tested.join(speakers), notes
+    return _Run(Evaluation(choice, assessments), selected, Tested.join(speakers), swapped, notes)
 
 
-def _draw(
-    table: ScoreTable, codes: np.ndarray, series: int, rng: np.random.Generator
-) -> WordScores:
+@dataclass(frozen=True)
+class _Draw:
     """For each speaker, series of one utterance a word, drawn without replacement."""
-    cells = table.speakers * (codes.max() + 1) + table.words
-    order = np.lexsort((rng.random(len(table)), cells))
-    turns = np.arange(len(table)) - np.searchsorted(cells[order], cells[order])
-    drawn = table.take(order[turns < series])
-    return WordScores.of(drawn, codes, drawn.speakers * series + turns[turns < series])
+
+    positions: np.ndarray  # in a score table
+    series: np.ndarray  # a code for the series of each
+
+    @classmethod
+    def of(cls, table: ScoreTable, count: int, rng: np.random.Generator) -> Self:
+        cells = table.speakers * (table.words.max() + 1) + table.words
+        order = np.lexsort((rng.random(len(table)), cells))
+        turns = np.arange(len(table)) - np.searchsorted(cells[order], cells[order])
+        positions = order[turns < count]
+        return cls(positions, table.speakers[positions] * count + turns[turns < count])
+
+    def scores(self, table: ScoreTable, codes: np.ndarray) -> WordScores:
+        return WordScores.of(table.take(self.positions), codes, self.series)
 
 
 def _curves(selected: Sequence[_Selected]) -> dict[str, np.ndarray]:

@@ -1,25 +1,34 @@
 """The effect of speaker identity (thesis, 7.6): an honest split beside two that leak."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
 from farm.errors import InputError
 from farm.evaluation.confidence import Tested
-from farm.evaluation.scores import join
+from farm.evaluation.scores import ScoreTable, join
 from farm.experiments.conclusion import conclude, confound_checks, expect_checks
 from farm.experiments.outcome import Outcome
+from farm.experiments.robustness import beside_headline
 from farm.models.estimator import Family
 from farm.models.model import Axes
 from farm.nested.procedure import prepare
 from farm.nested.recipe import Recipe, describe, one_system
 from farm.nested.rules import Rules
 from farm.nested.setup import Setup
+from farm.nested.swapping import scores_with_swapped_rooms
 from farm.nested.words import common_words
 from farm.results.decisions import Leaks
 from farm.runtime.fit import Fit
+
+
+@dataclass(frozen=True)
+class _Fold:
+    fit: Fit
+    rules: Rules
+    scores: ScoreTable
 
 
 def identity(
@@ -55,36 +64,52 @@ def identity(
         "LEAKY: same speakers and words": rng.permutation(len(rows)) % count + 1,
     }
     tested = {label: _cross_validate(setup, recipe, folds) for label, folds in splits.items()}
-    utterances, speakers = next(iter(tested.values()))
+    decided = {label: _decide(setup, folds) for label, folds in tested.items()}
+    honest = next(iter(splits))
+    figures = {label: singly.table for label, (singly, _) in decided.items()}
+
+    def swapped() -> ScoreTable:
+        folds = tested[honest]
+        tables = scores_with_swapped_rooms(setup, [[fold.fit] for fold in folds])
+        return join(fold.rules.fused([own]) for fold, own in zip(folds, tables, strict=True))
+
+    checks = confound_checks(setup, words)
+    utterances, speakers = decided[honest]
     return conclude(
         setup,
         experiment="identity",
         title=f"The effect of speaker identity on {recipe.name}",
         model=recipe.name,
         settings=recipe.settings(setup),
-        figures={label: singly.table for label, (singly, _) in tested.items()},
+        figures=beside_headline(figures, checks, recipe, swapped),
         decisions={"utterance": utterances, "speaker": speakers},
-        findings=[Leaks(describe(recipe.candidates[0][0])), *confound_checks(setup, words)],
+        findings=[Leaks(describe(recipe.candidates[0][0])), *checks],
     )
 
 
-def _cross_validate(setup: Setup, recipe: Recipe, folds: np.ndarray) -> tuple[Tested, Tested]:
+def _cross_validate(setup: Setup, recipe: Recipe, folds: np.ndarray) -> list[_Fold]:
     """`folds` numbers the utterances. A fit that lacks two folds gives both inner scores."""
     rows, numbers = setup.rows(recipe.words), np.unique(folds).tolist()
-    held = [*combinations(numbers, 1), *combinations(numbers, 2)]
-    fits = [
-        [Fit(recipe.candidates[0][0], rows[~np.isin(folds, own)], rows[np.isin(folds, own)])]
-        for own in held
-    ]
-    tables = {
-        own: replace(table, folds=folds[np.searchsorted(rows, table.rows)])
-        for own, table in zip(held, setup.score(fits, "Training"), strict=True)
+    model = recipe.candidates[0][0]
+    fits = {
+        held: Fit(model, rows[~np.isin(folds, held)], rows[np.isin(folds, held)], held[0])
+        for held in (*combinations(numbers, 1), *combinations(numbers, 2))
     }
-    decided = []
+    scored = setup.score([[fit] for fit in fits.values()], "Training")
+    tables = {
+        held: replace(table, folds=folds[np.searchsorted(rows, table.rows)])
+        for held, table in zip(fits, scored, strict=True)
+    }
+    found = []
     for number in numbers:
-        pairs = (table for own, table in tables.items() if number in own)
+        pairs = (table for held, table in tables.items() if number in held)
         inner = join(table.take(table.folds != number) for table in pairs)
         rules = Rules.learn(setup, recipe, [inner], pooled=True)
-        decided.append(rules.decide(setup, [tables[(number,)]]))
-    singly, speakers = zip(*decided, strict=True)
+        found.append(_Fold(fits[(number,)], rules, tables[(number,)]))
+    return found
+
+
+def _decide(setup: Setup, folds: Sequence[_Fold]) -> tuple[Tested, Tested]:
+    """On utterances, and on speakers."""
+    singly, speakers = zip(*(own.rules.decide(setup, [own.scores]) for own in folds), strict=True)
     return Tested.join(singly), Tested.join(speakers)

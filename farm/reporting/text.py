@@ -14,6 +14,7 @@ from farm.evaluation.metrics import Accuracy
 from farm.files import digest
 from farm.reporting.items import Part, Table
 from farm.results.result import Result
+from farm.results.robustness import SWAPPED
 
 WIDTH = 100
 SYNTHETIC = "Synthetic corpus: these figures say nothing about real dialects."
@@ -75,7 +76,8 @@ def distinct_figures(result: Result) -> dict[str, Accuracy]:
     for label, figure in result.figures.items():
         if label == "Selected words":  # a second answer to "how many words"; result.json has it
             continue
-        if "LEAKY" in label or not any(_alike(figure, other) for other in first.values()):
+        compares = "LEAKY" in label or label == SWAPPED  # that it is the same is the finding
+        if compares or not any(_alike(figure, other) for other in first.values()):
             first[label] = figure
     return first
 

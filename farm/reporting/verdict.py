@@ -7,6 +7,7 @@ from farm.corpus.labels import counted, listing
 from farm.evaluation.metrics import Accuracy
 from farm.reporting.items import Part
 from farm.results.result import Result
+from farm.results.robustness import SWAPPED
 
 FEW_SPEAKERS = 10
 _MOST_NAMED = 8
@@ -46,8 +47,7 @@ def verdict(result: Result, counts: pd.DataFrame) -> Part:
         measured += f" From several by one speaker, it is {speaker.balanced_accuracy:.0%}."
     dialects = "two dialects" if len(counts) == 2 else f"{len(counts)} dialects"
     if beats_chance(figure):
-        grade = next(word for least, word in _GRADES.items() if lead(figure) >= least)
-        sentences = [f"The {dialects} can be told apart {grade}.", measured, _misses(counts)]
+        sentences = [_answer(result, figure, counts, dialects), measured, _misses(counts)]
     else:
         near = "is at" if lead(figure) < _NEAR_CHANCE else "cannot be told from"
         answer = f"This result {near} chance: it does not show that the {dialects} differ."
@@ -60,6 +60,21 @@ def verdict(result: Result, counts: pd.DataFrame) -> Part:
     if result.leaky:
         trust = [f"The 95% interval is {low:.0%} to {high:.0%}, but the leak raises it too."]
     return Part(verdict=sentences, trust=trust + speaker_counts(result))
+
+
+def _answer(result: Result, figure: Accuracy, counts: pd.DataFrame, dialects: str) -> str:
+    """The first sentence, for a headline above chance. It claims no more than was tested."""
+    grade = next(word for least, word in _GRADES.items() if lead(figure) >= least)
+    answer = f"The {dialects} can be told apart {grade}"
+    if len(tested := counts.index[counts.sum(axis=1) > 0]) < len(counts):
+        answer = (
+            f"Only {len(tested)} of the {dialects} had test speakers ({listing(list(tested), 4)}), "
+            f"and those are recognised {grade}"
+        )
+    swapped = result.figures.get(SWAPPED)
+    if swapped and not beats_chance(swapped) and lead(swapped) < lead(figure) / 2:
+        answer += ", but not with the rooms swapped: the model may hear only the room"
+    return f"{answer}."
 
 
 def _who(result: Result) -> str:

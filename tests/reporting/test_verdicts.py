@@ -62,6 +62,13 @@ def test_the_verdict_names_what_is_missed_unless_the_result_is_at_chance():
     assert "at chance" in verdict(unclear, counts).verdict[0]
 
 
+def test_the_verdict_claims_nothing_for_dialects_that_were_not_tested():
+    counts = pd.DataFrame([[9, 1, 0], [0, 0, 0], [0, 0, 0]], list("abc"), list("abc"))
+    answer = verdict(with_headline(), counts).verdict[0]
+    assert answer.startswith("Only 1 of the 3 dialects had test speakers (a)")
+    assert "told apart" not in answer
+
+
 def test_a_row_that_repeats_another_is_dropped():
     result = small()
     result = replace(result, figures={**result.figures, "Again": result.headline})

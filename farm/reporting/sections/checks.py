@@ -8,7 +8,7 @@ import pandas as pd
 from farm.evaluation.metrics import Accuracy
 from farm.reporting.items import Chart, Example, Examples, Item, Part, Section, Series, Table
 from farm.reporting.sections import present
-from farm.reporting.sections.common import accuracy_chart
+from farm.reporting.sections.common import accuracy_chart, takes_copies
 from farm.reporting.sections.listening import Voices
 from farm.reporting.verdict import beats_chance, lead, one
 from farm.results.checks import Check, Checks
@@ -151,9 +151,8 @@ def _advice(result: Result, audited: bool) -> str:
         swapped = result.figures[SWAPPED].balanced_accuracy
         return text + f"Beside the headline, publish the {swapped:.0%} with the rooms swapped."
     text += "Publish the check's figure too, and test on other recordings with `farm evaluate`."
-    if not result.settings.get("copies") and result.settings.get("protocol") != "thesis":
-        copies = " Training with `--copies` weakens the shortcut."
-        text += copies * (result.experiment in ("calibrate", "ensemble", "train", "audit"))
+    if takes_copies(result) or audited:
+        text += " Training with `--copies` weakens the shortcut."
     return text + " To trace the cause, run `farm audit`." * (not audited)
 
 

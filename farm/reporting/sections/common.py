@@ -37,6 +37,13 @@ def chance(result: Result) -> dict[str, float]:
     return {"chance": 1 / len(result.corpus.dialects)}
 
 
+def takes_copies(result: Result) -> bool:
+    """Whether `--copies` can be added to the result's command."""
+    settings = result.settings
+    has_option = result.experiment in ("calibrate", "ensemble", "train")
+    return has_option and not settings.get("copies") and settings.get("protocol") != "thesis"
+
+
 def metrics(figure: Accuracy, *forms: str) -> dict[str, float]:
     """Both accuracies, under each of these names. By default, as those of single utterances."""
     names, forms = ("accuracy", "balanced_accuracy"), forms or ("{}", "{}_by_utterance")

@@ -19,6 +19,7 @@ from farm.reporting.verdict import beats_chance, one, speaker_counts, verdict
 from farm.results.checks import Checks
 from farm.results.decisions import CarryOver, Confusions, Leaks, Variation
 from farm.results.result import Result
+from farm.results.robustness import SWAPPED
 
 MOST_MODEL_NOTES = 8
 MOST_NAMED = 8  # dialects in one note
@@ -99,12 +100,13 @@ def _leaks(found: Leaks, result: Result) -> Part:
         "The leaky splits test on speakers who were also trained on. They measure how well "
         "voices are recognised, and must not be reported as dialect accuracy."
     )
+    splits = {label: figure for label, figure in result.figures.items() if label != SWAPPED}
     children = [
         ChildRun(label, found.settings, metrics(figure, *["leaky_{}"] * bool(n)))
-        for n, (label, figure) in enumerate(result.figures.items())
+        for n, (label, figure) in enumerate(splits.items())
     ]
-    chart = accuracy_chart("One classifier, three splits", result.figures)
-    honest, *leaky = (figure.balanced_accuracy for figure in result.figures.values())
+    chart = accuracy_chart("One classifier, three splits", splits)
+    honest, *leaky = (figure.balanced_accuracy for figure in splits.values())
     return Part(
         verdict=[
             f"Testing on speakers who were trained on turns {honest:.0%} into {max(leaky):.0%}."
