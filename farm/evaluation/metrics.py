@@ -17,6 +17,9 @@ FOLD_DEPENDENCE = 0.5
 # The weight, in groups, of the assumption that a group is either all right or all wrong. It decides
 # where the errors are too few to show how they cluster, as in a perfect score.
 PRIOR_GROUPS = 0.15
+# The weight, in decisions, of the assumption that a dialect fares like the others. Three speakers
+# who are all right, or all wrong, do not show that the next one will be.
+PRIOR_DECISIONS = 4
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,10 @@ def _interval(table: ScoreTable, correct: np.ndarray, weights: np.ndarray) -> tu
     )
     spread = value * (1 - value)
     variance = np.sum(np.bincount(groups, residuals) ** 2) + spread * np.sum(weight[alone] ** 2)
+
+    hits, sizes = np.bincount(table.dialects, correct), np.bincount(table.dialects)
+    recalls = ((hits + PRIOR_DECISIONS * value) / (sizes + PRIOR_DECISIONS))[table.dialects]
+    variance = max(variance, (recalls * (1 - recalls)) @ weights**2)  # as if all were independent
 
     shares = np.bincount(groups, weight)
     count = 1 / np.sum(shares**2)

@@ -59,6 +59,14 @@ def test_a_perfect_score_is_as_uncertain_as_its_few_groups_make_it(repeats):
     assert measure(decided(groups < 0, groups % 2, groups)).accuracy_interval[1] > 1 - exact
 
 
+def test_a_few_speakers_of_dialects_that_are_all_right_or_all_wrong_give_no_certainty():
+    dialects = np.array([0, 0, 0, 1, 1, 1, 2, 3, 3, 3])
+    table = score_table(dialects, np.eye(4)[dialects % 3])
+    wilson = stats.binomtest(7, 10).proportion_ci(method="wilson")
+    figure = measure(replace(table, folds=0 * dialects))
+    assert figure.accuracy_interval == pytest.approx(wilson, abs=0.03)
+
+
 def test_one_group_says_almost_nothing():
     rows = np.arange(50)
     low, high = measure(decided(rows < 25, 0 * rows, groups=0 * rows)).accuracy_interval
