@@ -87,7 +87,10 @@ def degrees(text: str, axis: str) -> float:
 
 
 def far_places(places: np.ndarray, names: np.ndarray) -> list[str]:
-    """Notices of places that lie far from nearly all the others, as a typing error would."""
+    """Notices of places that lie far from nearly all the others, as a typing error would.
+
+    One that would lie among them with its latitude and longitude swapped is refused.
+    """
     distinct, codes = np.unique(places, axis=0, return_inverse=True)
     if len(distinct) < 4:
         return []
@@ -97,12 +100,15 @@ def far_places(places: np.ndarray, names: np.ndarray) -> list[str]:
     notices = []
     for code in np.flatnonzero(is_far):
         place, others = distinct[code], distinct[~is_far]
-        swapped = abs(place[1]) <= 90 and kilometres(place[::-1], others).min() < usual
-        notices.append(
+        far = (
             f"The place of {listing(names[codes == code].tolist())} ({place[0]:g}, {place[1]:g}) "
-            f"is {kilometres(place, others).min():,.0f} km from the rest. "
-            + ("Its latitude and longitude seem swapped." if swapped else "Check its coordinates.")
+            f"is {kilometres(place, others).min():,.0f} km from the rest."
         )
+        if abs(place[1]) <= 90 and kilometres(place[::-1], others).min() < usual:
+            raise InputError(
+                f"{far} Its latitude and longitude seem swapped. Correct them, or leave both blank."
+            )
+        notices.append(f"{far} Check its coordinates.")
     return notices
 
 

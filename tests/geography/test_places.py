@@ -95,7 +95,9 @@ def test_only_a_far_place_is_noticed():
     names = np.array([f"s{number}" for number in range(40)])
     assert not far_places(places, names)
     assert not far_places((places + (0, 174.5) + 180) % 360 - 180, names)
-    places[3], places[7] = places[3, ::-1].copy(), (0, 0)
-    zero, swapped = far_places(places, names)
+    places[7] = 0, 0
+    (zero,) = far_places(places, names)
     assert "s7" in zero and "Check its coordinates" in zero
-    assert "s3" in swapped and "seem swapped" in swapped
+    places[3] = places[3, ::-1].copy()
+    with pytest.raises(InputError, match=r"s3.*seem swapped"):
+        far_places(places, names)
