@@ -16,7 +16,7 @@ MOST_KEPT = 1000
 
 def drawing(item: Drawn, title: str) -> dict[str, bytes]:
     """What `charts.render` gives."""
-    path = farm_home() / "drawings" / f"{digest(_painter(), title, _pickled(item))}.zip"
+    path = farm_home() / "drawings" / f"{digest(_drawing_code(), title, _pickled(item))}.zip"
     with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as kept:
         return {suffix: kept.read(suffix) for suffix in kept.namelist()}
     from farm.reporting import charts
@@ -41,7 +41,8 @@ def _pickled(item: Drawn) -> bytes:
 
 
 @cache
-def _painter() -> str:
-    """A hash of the code that draws."""
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
+def _drawing_code() -> str:
+    """Its hash. Maps are drawn from what `farm.geography` gives them."""
+    package = Path(__file__).parents[1]
+    sources = sorted(p for own in ("reporting", "geography") for p in (package / own).rglob("*.py"))
     return digest(metadata.version("matplotlib"), *(path.read_bytes() for path in sources))

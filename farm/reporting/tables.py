@@ -8,6 +8,8 @@ import pandas as pd
 from farm.reporting.items import Chart, Confusion, Dendrogram, Drawing, Table
 from farm.reporting.text import cell_texts, numeric_columns, printable
 
+# Braces after a command keep the next letter out of its name; around [ and *, they keep it
+# from being read as an argument of the \\ that ends the row above.
 LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {character: f"{{{character}}}" for character in "[]*"}

@@ -44,18 +44,18 @@ def verdict(result: Result, counts: pd.DataFrame) -> Part:
     )
     speaker = result.units["speaker"].figure if "speaker" in result.units else None
     if speaker and result.unit != "speaker" and speaker.decisions < figure.decisions:
-        measured += f" From several by one speaker, it is {speaker.balanced_accuracy:.0%}."
+        measured += f" From all that a speaker says, it is {speaker.balanced_accuracy:.0%}."
     dialects = "two dialects" if len(counts) == 2 else f"{len(counts)} dialects"
     if beats_chance(figure):
         sentences = [_answer(result, figure, counts, dialects), measured, _misses(counts)]
     else:
         near = "is at" if lead(figure) < _NEAR_CHANCE else "cannot be told from"
         answer = f"This result {near} chance: it does not show that the {dialects} differ."
-        if speaker and beats_chance(speaker):
-            answer = f"{heard.capitalize()} is at chance, but a speaker's speech as a whole is not."
         reason = "They may still differ in ways that this model or so few speakers cannot show."
         sentences = [answer, measured, reason]
-
+        if speaker and beats_chance(speaker):
+            answer = f"{heard.capitalize()} {near} chance, but all that a speaker says beats it."
+            sentences = [answer, measured]
     trust = [f"With other speakers, expect {low:.0%} to {high:.0%} (the 95% interval)."]
     if result.leaky:
         trust = [f"The 95% interval is {low:.0%} to {high:.0%}, but the leak raises it too."]

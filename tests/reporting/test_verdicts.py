@@ -25,6 +25,7 @@ from farm.reporting.text import closing_text, figures_table
 from farm.reporting.verdict import verdict
 from farm.results.checks import Check, Checks
 from farm.results.choices import Rankings
+from farm.results.result import Predictions
 from farm.results.training import Trained
 from farm.tracking import delivery
 from tests.reporting.outcomes import small
@@ -60,6 +61,14 @@ def test_the_verdict_names_what_is_missed_unless_the_result_is_at_chance():
     assert "b (20% right, and otherwise mostly taken for c)" in clear[2] and "a (90%)" in clear[2]
     unclear = with_headline(balanced_accuracy=0.4, balanced_accuracy_interval=(0.3, 0.6))
     assert "at chance" in verdict(unclear, counts).verdict[0]
+
+
+def test_words_at_chance_do_not_deny_what_their_speakers_show():
+    result = with_headline(balanced_accuracy=0.55, balanced_accuracy_interval=(0.3, 0.8))
+    speakers = Predictions(pd.DataFrame(), small().figures["Speakers"])
+    result = replace(result, units={**result.units, "speaker": speakers})
+    answer, _ = verdict(result, pd.DataFrame(np.eye(3))).verdict
+    assert answer.endswith("cannot be told from chance, but all that a speaker says beats it.")
 
 
 def test_the_verdict_claims_nothing_for_dialects_that_were_not_tested():

@@ -22,8 +22,6 @@ METHOD = (
     "Brackets hold 95% intervals. p is from a two-sided paired test that flips the sign of whole "
     "groups' differences; Holm's p allows for the number of tests in the table."
 )
-# Braces after a command keep the next letter out of its name; around [ and *, they keep it
-# from being read as an argument of the \\ that ends the row above.
 
 
 def as_text(comparison: Comparison) -> str:

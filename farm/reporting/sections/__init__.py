@@ -21,18 +21,12 @@ def present(finding: Finding, result: Result) -> Part:
     raise TypeError(f"No module of {__name__} presents {type(finding).__name__}.")
 
 
-@singledispatch
-def explain(finding: Finding, result: Result) -> Part:
-    """The verdict and methods of a finding, where `present` does not give them."""
-    return Part()
-
-
 def content_of(result: Result) -> Part:
     """The parts of all the findings, in their order."""
     for module in pkgutil.iter_modules(__path__):
         import_module(f"{__name__}.{module.name}")
     parts = [Part(alarms=[LEAKY] * result.leaky, notes=notes(result), methods=opening(result))]
-    parts += [give(own, result) for own in result.findings for give in (explain, present)]
+    parts += [present(finding, result) for finding in result.findings]
     if len(left_out := result.corpus.left_out):
         text = f"{counted(len(left_out), 'row')} of the manifest; left_out.csv lists them all."
         shown = Table("Rows left out", left_out[["row", "path", "reason"]].head(50))

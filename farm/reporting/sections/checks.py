@@ -91,7 +91,7 @@ def _checks(found: Checks, result: Result) -> Part:
 def _audit_verdict(found: Checks) -> list[str]:
     checks = [check for check in found.checks if check.name != "run"]
     named = {
-        status: ", ".join(check.title.lower() for check in checks if check.status == status)
+        status: "; ".join(check.title.lower() for check in checks if check.status == status)
         for status in ("flagged", "borderline", "passed", "not checked")
     }
     subject = f"the figures of the run {found.run}" if found.run else "a figure from this corpus"

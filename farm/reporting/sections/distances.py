@@ -11,6 +11,7 @@ from farm.geography.clusters import RESAMPLES
 from farm.geography.places import AXES
 from farm.geography.voices import RECORDING, TOO_MUCH
 from farm.reporting.items import COLOURS, Chart, Drawing, Part, Section, Series, Table
+from farm.reporting.methods import encoder_name
 from farm.reporting.sections import present
 from farm.results.geography import Distances
 from farm.results.result import Result
@@ -23,6 +24,7 @@ _COMPARED_ON = {
 _PLURALS = {"word": "words", "piece": "pieces", "sound": "kinds of sound"}
 _PALETTE = [*COLOURS[:6], "#7a5195", "#8c6d31", "#b5bd00", "#333333"]
 _STABLE, _MARKING = 0.7, 0.5
+_STRONG, _WEAK = 0.5, 0.2  # correlations with kilometres
 _MOST_PAIRS, _MOST_ROWS = 1200, 300
 
 
@@ -49,7 +51,33 @@ def _distances(found: Distances, result: Result) -> Part:
         lines.append(f"Still explained by: {', '.join(shares)}")
     sections = [_continuum(found), *_reference(found), _clusters(found), _markers(found)]
     sections += [_tree(found), *_kilometres(found), *_labels(found), *_voices(found)]
-    return Part(lines=lines, notes=_cautions(found), sections=sections)
+    shown = Part(lines=lines, notes=_cautions(found), sections=sections)
+    return Part.joined([_verdict(found, result), shown])
+
+
+def _verdict(found: Distances, result: Result) -> Part:
+    figures, unit = found.metrics(), found.unit
+    units, clusters = counted(len(found.units), unit), counted(int(figures["clusters"]), "group")
+    if figures.get("stability", 0) >= _STABLE:
+        verdict = [f"By sound alone, the {units} fall into {clusters}, which are mostly stable."]
+    elif "stability" in figures:
+        verdict = [f"The {units} form no stable groups: read their {clusters} as a rough division."]
+    else:
+        verdict = [f"The {units} were divided into {clusters}, whose stability is unknown."]
+    if np.isfinite(r := found.kilometre_correlation):
+        how = "clearly" if r >= _STRONG else "partly" if r >= _WEAK else "hardly"
+        verdict.append(f"Distance in sound {how} follows distance on the map.")
+    removed = ", ".join(str(row.trait) for row in found.voices.itertuples() if row.regressed_out)
+    methods = [
+        f"{unit.capitalize()}s were compared on the hidden layers of the speech encoder "
+        f"{encoder_name(result.settings['checkpoint'])}, in the manner of acoustic dialectometry "
+        f"(Bartelds et al., 2022), over {counted(found.items, found.kind)}.",
+        *[f"These were regressed out: {removed}."] * bool(removed),
+        "The distances were laid out by multidimensional scaling and clustered by average linkage"
+        + f", and stability was measured over {RESAMPLES} resamples" * ("stability" in figures)
+        + ". No dialect label entered them.",
+    ]
+    return Part(verdict=verdict, methods=methods)
 
 
 def _cautions(found: Distances) -> list[str]:
@@ -57,8 +85,8 @@ def _cautions(found: Distances) -> list[str]:
     for row in found.voices[found.voices["after"] > TOO_MUCH].itertuples():
         way_out = "If a column names the equipment, give it to `--remove`."
         notes.append(
-            f"The {row.trait} explains {row.after:.0%} of the distances, so they may not all be "
-            f"dialect. {way_out * (row.trait == RECORDING)}".strip()
+            f"{row.after:.0%} of the distances is explained by the {row.trait}, so they may not "
+            f"all be dialect. {way_out * (row.trait == RECORDING)}".strip()
         )
     if not len(found.kilometres):
         notes.append(

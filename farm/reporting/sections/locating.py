@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from farm.corpus.labels import listing
+from farm.corpus.labels import counted, listing
 from farm.geography.places import AXES
 from farm.reporting.items import Chart, ChildRun, Part, Section, Series, Table
+from farm.reporting.methods import encoder_name, testing
 from farm.reporting.sections import present
 from farm.results.geography import Placement, TrainedLocator
 from farm.results.result import Result
@@ -34,7 +35,32 @@ def _placement(found: Placement, result: Result) -> Part:
         name = f"reach={row['reach']:g} penalty={row['penalty']:g}"
         children.append(ChildRun(name, row, metrics))
     sections = [_errors(found), _surfaces(found)]
-    return Part(lines=lines, notes=notes, sections=sections, children=children)
+    shown = Part(lines=lines, notes=notes, sections=sections, children=children)
+    return Part.joined([_verdict(found, result), shown])
+
+
+def _verdict(found: Placement, result: Result) -> Part:
+    figures = found.metrics()
+    median, centre = figures["median_error_km"], figures["centre_median_error_km"]
+    answer = "This result is no better than guessing: it does not show that sound tells the place."
+    if found.error_interval[1] < centre:
+        answer = "Speakers can be placed by their sound."
+    checkpoints = result.settings.get("space", {}).get("checkpoint", ())
+    encoder = " or ".join(map(encoder_name, checkpoints))
+    return Part(
+        verdict=[
+            answer,
+            f"Half of the {counted(len(found.predictions), 'speaker')} tested were put within "
+            f"{median:,.0f} km of their place. With no audio, half are within {centre:,.0f} km.",
+        ],
+        methods=[
+            f"A Gaussian process over the training places predicted the features of a speech "
+            f"encoder{f', {encoder},' * bool(encoder)} at each point of the map, which gave each "
+            "test speaker a probability surface.",
+            testing(result),
+            "Errors were compared with guessing the centre of the training speakers.",
+        ],
+    )
 
 
 @present.register
