@@ -8,7 +8,7 @@ import pandas as pd
 
 from farm.codes import pair_counts
 from farm.errors import InputError
-from farm.evaluation.given_split import cross_validate, is_split, read_split
+from farm.evaluation.given_split import advice_to_cross_validate, is_split, read_split
 from farm.evaluation.groups import (
     LEAST_GROUPS,
     group_speakers,
@@ -235,7 +235,7 @@ def _given_fold(
         raise InputError(
             f"The {sides.name} column leaves too few train speakers of {absent} to train and "
             f"validate on. Mark more as train, leave the dialect out with --dialects, or "
-            f"{cross_validate(sides)}"
+            f"{advice_to_cross_validate(sides)}"
         )
     if untested := dealer.absent([test]):
         remarks.append(f"No test speaker speaks {untested}, so the figures say nothing of that.")

@@ -45,12 +45,12 @@ def read_split(speakers: pd.DataFrame) -> pd.Series | None:
         if not sides.eq(side).any():
             raise InputError(
                 f"The {sides.name} column has no {side} speakers. Mark some as {side}, or "
-                f"{cross_validate(sides)}"
+                f"{advice_to_cross_validate(sides)}"
             )
     return sides
 
 
-def cross_validate(sides: pd.Series) -> str:
+def advice_to_cross_validate(sides: pd.Series) -> str:
     """The way out of any trouble with a split, to end a message."""
     return f"cross-validate all the speakers with --column {sides.name}="
 
@@ -62,6 +62,6 @@ def _sides(values: pd.Series) -> pd.Series:
         raise InputError(
             f"The {values.name} column must say train, dev or test for every speaker, but "
             f"{strange.index[0]} {found}. Correct it, remove that speaker's rows, or "
-            f"{cross_validate(values)}"
+            f"{advice_to_cross_validate(values)}"
         )
     return sides

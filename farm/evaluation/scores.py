@@ -1,10 +1,11 @@
 """Score tables: all that is kept of a fit, and all that selection and reports need."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 _COLUMNS = ("rows", "words", "speakers", "groups", "folds", "dialects", "scores")
 
@@ -22,6 +23,26 @@ class ScoreTable:
     scores: np.ndarray  # (rows, dialects); the highest wins
     kind: str  # "log_likelihood", "probability" or "margin"
     notes: tuple[str, ...] = ()  # the models' remarks, once for each fit that made one
+
+    @classmethod
+    def of_decisions(
+        cls, decisions: pd.DataFrame, dialects: Sequence[str], *, group: str = "group"
+    ) -> Self:
+        """From the columns speaker, dialect, predicted, fold and `group`. The prediction gets 1."""
+        names = pd.Index(dialects)
+        truth, predicted = (
+            names.get_indexer(pd.Index(decisions[name])) for name in ("dialect", "predicted")
+        )
+        return cls(
+            rows=np.arange(len(decisions)),
+            words=np.zeros(len(decisions), int),
+            speakers=pd.factorize(decisions["speaker"])[0],
+            groups=pd.factorize(decisions[group])[0],
+            folds=pd.factorize(decisions["fold"])[0],
+            dialects=truth,
+            scores=np.eye(len(names), dtype=bool)[predicted],
+            kind="margin",
+        )
 
     def __len__(self) -> int:
         return len(self.rows)

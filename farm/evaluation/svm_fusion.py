@@ -59,8 +59,8 @@ class SvmFusion(WeightedFusion):
             return replace(table, scores=scores)
 
         grid = itertools.product(COSTS, GAMMAS, SEPARATIONS)
-        stiffest_first = sorted(grid, key=lambda setting: (setting[2], setting[0] * setting[1]))
-        best = self._setting or stiffest_first[_first_as_good([*map(held_out, stiffest_first)])]
+        simplest_first = sorted(grid, key=lambda setting: (setting[2], setting[0] * setting[1]))
+        best = self._setting or simplest_first[_first_as_good([*map(held_out, simplest_first)])]
         self.state_ |= {"spread": np.array([spread]), **train_machine(evidence, table, *best)}
         return self
 

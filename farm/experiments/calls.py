@@ -16,6 +16,7 @@ import pandas as pd
 from farm.corpus.corpus import Corpus
 from farm.evaluation.folds import Folds
 from farm.experiments.outcome import Outcome
+from farm.features.vectors import NAMED
 from farm.results.call import Call
 
 S = TypeVar("S", bound=type)
@@ -63,16 +64,16 @@ class _Command:
             self.words += [self._text("classifier", classifier), manifest]
         else:
             self.add("corpus", manifest)
-        if isinstance(study._source, Corpus):
+        if isinstance(study.reader.table, Corpus):
             self.gaps.append("Add the options that load_corpus was given, if any.")
-        for name, value in study._reading.items():
+        for name, value in study.reader.options.items():
             if value:
                 self.add(name, value)
         if self.name == "distances":
             if study.seed:
                 self.gaps.append(f"The command has no option for the seed, which was {study.seed}.")
             return
-        asked = dict(study._asked)
+        asked = dict(study.asked)
         if isinstance(folds := asked["folds"], Folds):
             self.gaps.append("The folds were made in Python, and the command's may differ.")
             asked |= {"folds": None if folds.given_split else folds.counts}
@@ -98,7 +99,8 @@ class _Command:
 
     def _text(self, name: str, value: Any) -> str:
         if isinstance(value, str | PathLike):
-            if name in _PATHS and (path := Path(value).expanduser()).exists():
+            is_named = name == "features" and value in NAMED  # even beside a folder of that name
+            if name in _PATHS and not is_named and (path := Path(value).expanduser()).exists():
                 return str(path.absolute())
             return _commas(value) if name in ("words", "remove") else str(value)
         if isinstance(value, int | float | np.number):

@@ -78,13 +78,7 @@ def conclude(
         model=model,
         settings=settings,
         evidence=[list(figures), *(table.scores.tobytes() for table in tables)],
-        folding=Folding(
-            counts=folds.counts,
-            hash=folds_hash(setup),
-            group_by=folds.group_by,
-            held_out=folds.held_out,
-            given_split=folds.given_split,
-        ),
+        folding=folding_of(setup),
         unit=next(iter(decisions), None),
         leaky=leaky,
         figures={k: measured[v] if isinstance(v, ScoreTable) else v for k, v in figures.items()},
@@ -93,6 +87,17 @@ def conclude(
         },
         findings=findings,
         notes=[*folds.notes, *notes],
+    )
+
+
+def folding_of(setup: Setup) -> Folding:
+    folds = setup.folds
+    return Folding(
+        counts=folds.counts,
+        hash=folds_hash(setup),
+        group_by=folds.group_by,
+        held_out=folds.held_out,
+        given_split=folds.given_split,
     )
 
 

@@ -53,8 +53,13 @@ def evaluate(
         )
     rows = rows[(rows["word"] != "") == bool(classifier.words)]
     if rows.empty:
-        wanted = "words" if classifier.words else "continuous speech (rows without a word)"
-        raise InputError(f"The classifier takes {wanted}, and {corpus.source} has none.")
+        raise InputError(
+            f"The classifier takes words, and {corpus.source} has none. Add a `word` column, or "
+            "name yours with --column word=NAME."
+            if classifier.words
+            else f"The classifier takes continuous speech, and every row of {corpus.source} names "
+            "a word. If they are not single words, pass --column word="
+        )
     known = classifier.training_audio or _released_training_audio(classifier, folder)
     _refuse_training_audio(classifier, known, corpus, rows, files=not shared_recordings)
 
@@ -73,7 +78,7 @@ def evaluate(
         reason = found["utterance"]["reason"].replace("", None).mode().iloc[0]
         raise InputError(f"The classifier answers nothing in {corpus.source}: {reason}.")
 
-    tables = {unit: _scores(own, classifier) for unit, own in scored.items()}
+    tables = {u: ScoreTable.of_decisions(own, classifier.dialects) for u, own in scored.items()}
     names: dict[Unit, str] = {"utterance": "One word" if classifier.words else "One utterance"}
     names["speaker"] = "One speaker"
     order = sorted(names, reverse=not _is_ensemble(classifier))
@@ -98,7 +103,7 @@ def evaluate(
         title=f"A saved {model} classifier on another corpus",
         model=model,
         settings={"classifier": digest(*classifier.files().values())},
-        evidence=[table.scores.round(4).tobytes() for table in tables.values()],
+        evidence=[table.predicted.tobytes() for table in tables.values()],
         folding=Folding(counts=(0, 0), hash="", group_by=group_by, held_out="another corpus"),
         unit=order[0],
         figures={
@@ -160,20 +165,6 @@ def _labelled(
     )
     declined = scored & (answers["predicted"] == "")
     return labels.join(probabilities.round(6)).assign(declined=declined, reason=answers["reason"])
-
-
-def _scores(decisions: pd.DataFrame, classifier: Classifier) -> ScoreTable:
-    dialects, nothing = pd.Index(classifier.dialects), np.zeros(len(decisions), int)
-    return ScoreTable(
-        rows=np.arange(len(decisions)),
-        words=nothing,
-        speakers=pd.factorize(decisions["speaker"])[0],
-        groups=pd.factorize(decisions["group"])[0],
-        folds=nothing,
-        dialects=dialects.get_indexer(pd.Index(decisions["dialect"])),
-        scores=np.eye(len(dialects))[dialects.get_indexer(pd.Index(decisions["predicted"]))],
-        kind="margin",
-    )
 
 
 def _unknown(speakers: pd.DataFrame) -> pd.DataFrame:

@@ -126,8 +126,6 @@ def _extractor(setup: Setup, features: Any) -> Extractor:
     if isinstance(features, str | PathLike):
         vectors = read_vectors(Path(features).expanduser(), setup.corpus)
     else:
-        if isinstance(features, pd.DataFrame):
-            _require_same_order(features.index, getattr(setup, "table_index", None))
         vectors = setup.corpus.lined_up(np.asarray(features))
     vectors = _checked(vectors, setup)
     content = digest(setup.corpus.utterances["id"].tolist(), vectors.shape, vectors.tobytes())
@@ -140,8 +138,10 @@ def _extractor(setup: Setup, features: Any) -> Extractor:
     return extractor
 
 
-def _require_same_order(own: pd.Index, table: pd.Index | None) -> None:
-    if table is not None and not own.equals(table) and set(own) == set(table):
+def require_same_order(features: Any, table: Any) -> None:
+    if not (isinstance(features, pd.DataFrame) and isinstance(table, pd.DataFrame)):
+        return
+    if not features.index.equals(table.index) and set(features.index) == set(table.index):
         raise InputError(
             "The table and --features have the same index in different orders, so it is unclear "
             "which row is whose. Pass features.loc[table.index], or features.to_numpy() if its "

@@ -7,26 +7,26 @@ from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from farm.classifier.classifier import Classifier
 from farm.corpus.corpus import Corpus
 from farm.corpus.labels import counted
-from farm.corpus.load import Needs, load_corpus
+from farm.corpus.load import Needs
 from farm.corpus.pieces import with_pieces
-from farm.corpus.tables import read_frame, read_table
 from farm.errors import InputError
 from farm.evaluation.folds import Folds, make_folds
 from farm.evaluation.typicality import DECLINED
+from farm.experiments.arguments import check_fusion, check_training
 from farm.experiments.calls import records_calls
+from farm.experiments.corpus_reader import CorpusReader, Table
 from farm.experiments.outcome import Outcome
-from farm.experiments.own_models import finished_run, model_family
+from farm.experiments.own_models import finished_run, model_family, require_same_order
 from farm.files import using_home
+from farm.models.estimator import Family
 from farm.models.model import Axes
-from farm.models.registry import name_of
 from farm.nested.recipe import Recipe
 from farm.nested.setup import Setup
 from farm.results.folder import Summary
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
     from farm.experiments.embedding import Embeddings
     from farm.geography.places import PlaceTable
 
-Table: TypeAlias = Corpus | pd.DataFrame | str | PathLike[str]
 Finished = Outcome | str | PathLike[str]  # a result, or its folder
 Settings = Mapping[str, Any] | None  # for each setting, a value or a list of values to search
 Words = Sequence[str] | str | None
@@ -69,23 +68,22 @@ class Study(Setup):
         skip_bad: bool = False,
         workers: int | None = None,
     ) -> None:
-        if not isinstance(corpus, Corpus | pd.DataFrame | str | PathLike):
-            raise InputError(f"A study needs a DataFrame, a path or a Corpus, not {type(corpus)}.")
         if search not in ("halving", "grid"):
             raise InputError(f"search={search!r}: use 'halving' or 'grid'.")
         if not isinstance(seed, int | np.integer | None) or (seed or 0) < 0:
             raise InputError(f"seed={seed!r}: give a whole number from 0 up.")
-        self.table_index = corpus.index if isinstance(corpus, pd.DataFrame) else None
         self.farm = farm or Farm(workers=workers)
         self.seed, self.search, self.checks_confounds = int(seed or 0), search, checks_confounds
-        self._row_sets, self._corpora = {}, dict[Needs, Corpus]()
-        self._asked: dict[str, Any] = {"folds": folds, "seed": seed, "group_by": group_by}
-        self._reading: dict[str, Any] = {"dialects": _list(dialects), "channel": channel}
-        self._reading |= {"columns": dict(columns or {}), "skip_bad": skip_bad}
-        if isinstance(corpus, Corpus) and any(self._reading.values()):
-            raise InputError("A Corpus is read already. Give these arguments to `load_corpus`.")
-        self._source = corpus.copy() if isinstance(corpus, pd.DataFrame) else corpus
-        self.read(self._needs())  # so that bad input is refused here
+        self._row_sets = {}
+        self.asked: dict[str, Any] = {"folds": folds, "seed": seed, "group_by": group_by}
+        self.reader = CorpusReader(
+            corpus,
+            self.farm.home,
+            dialects=_list(dialects),
+            channel=channel,
+            columns=columns,
+            skip_bad=skip_bad,
+        )
 
     def __enter__(self) -> Study:
         self.farm.__enter__()
@@ -109,16 +107,7 @@ class Study(Setup):
 
     def read(self, needs: Needs) -> Corpus:
         """The corpus, for a job that needs dialects, or speakers, or paths alone."""
-        if isinstance(self._source, Corpus):
-            return self._source
-        order: list[Needs] = ["dialect", "speaker", "path"]
-        for serving in order[: order.index(needs) + 1]:
-            if serving in self._corpora:
-                return self._corpora[serving]
-        table = self._source if isinstance(self._source, pd.DataFrame) else Path(self._source)
-        with using_home(self.farm.home):
-            self._corpora[needs] = load_corpus(table, needs=needs, **self._reading)
-        return self._corpora[needs]
+        return self.reader.read(needs)
 
     @cached_property
     def corpus(self) -> Corpus:  # type: ignore[override]
@@ -126,7 +115,7 @@ class Study(Setup):
 
     @cached_property
     def folds(self) -> Folds:  # type: ignore[override]
-        return self._folds(self.corpus, self._asked)
+        return self._folds(self.corpus, self.asked)
 
     def calibrate(
         self,
@@ -145,7 +134,7 @@ class Study(Setup):
         """
         from farm.experiments.calibration import calibrate
 
-        family = model_family(self, model, features)
+        family = self._family(model, features)
         outcome = self._run(
             lambda: calibrate(self, family, axes=_axes(settings), words=_list(words), copies=copies)
         )
@@ -177,7 +166,7 @@ class Study(Setup):
             setup = self._building_on(summary)
             run, family = finished_run(setup, summary, own, model, features)
         else:
-            family = model_family(self, model, features)
+            family = self._family(model, features)
         options: dict[str, Any] = {"axes": _axes(settings), "words": _list(words)}
         options |= {"protocol": protocol, "calibration": run, "tune_each_word": tune_each_word}
         return self._run(lambda: ensemble(setup, family, copies=copies, **options))
@@ -208,28 +197,20 @@ class Study(Setup):
         """
         from farm.experiments.training import train
 
+        check_training(
+            model=model,
+            features=features,
+            words=words,
+            ensemble=ensemble,
+            speech=speech,
+            fuse=fuse,
+            target=target,
+            has_map_options=places is not None or bool(outlines),
+            has_classifier_options=bool(copies) or decline != DECLINED,
+        )
         if target == "location":
-            if model is not None or features is not None or ensemble or fuse:
-                raise InputError(
-                    "A locator has a model of its own. Leave out --model, --features, --ensemble "
-                    "and --fuse."
-                )
-            if copies or decline != DECLINED:
-                raise InputError("A locator takes neither --copies nor --decline.")
             return self._locate(places, words, speech, settings, outlines, trains=True)
-        if target != "dialect":
-            raise InputError(f"target={target!r}: use 'dialect' or 'location'.")
-        if places is not None or outlines:
-            raise InputError("--places and --outlines serve only a locator. Add --target location.")
-        if ensemble + speech + fuse > 1:
-            raise InputError("Give only one of --ensemble, --speech and --fuse.")
-        if words and (speech or fuse):
-            raise InputError("--speech and --fuse use continuous speech. Leave out --words.")
-        family, axes = model_family(self, model, features), _axes(settings)
-        if fuse and family != "gmm":
-            raise InputError(
-                f"--fuse trains a GMM on each stream. Leave out --model {name_of(family)}."
-            )
+        family, axes = self._family(model, features), _axes(settings)
         if fuse or speech:
             recipe = Recipe.streams(self, axes) if fuse else Recipe.speech(self, family, axes)
         else:
@@ -250,15 +231,10 @@ class Study(Setup):
         if not runs:
             setup = _cut(self, TEST_LENGTHS if lengths is None else lengths)
             return self._run(lambda: fuse_streams(setup, axes=_axes(settings)))
-        if settings:
-            raise InputError("--set cannot change finished runs. Give it to `farm calibrate`.")
         summaries = [*map(_summary, runs)]
-        if len({summary.name for summary in summaries}) < 2:
-            raise InputError("--runs needs two different runs or more.")
-        whole, families = (
-            self._building_on(summaries[0]),
-            (getattr(r, "family", None) for r in runs),
-        )
+        check_fusion(len({summary.name for summary in summaries}), has_settings=bool(settings))
+        whole = self._building_on(summaries[0])
+        families = (getattr(run, "family", None) for run in runs)
         finished = [finished_run(whole, *own)[0] for own in zip(summaries, families, strict=True)]
         setup = _cut(whole, lengths or ())
         return self._run(lambda: fuse_runs(setup, finished))
@@ -274,7 +250,7 @@ class Study(Setup):
         """Does what is learnt from words carry over to continuous speech?"""
         from farm.experiments.spontaneous import PIECE_SECONDS, spontaneous
 
-        family, setup = model_family(self, model, features), _cut(self, [PIECE_SECONDS])
+        family, setup = self._family(model, features), _cut(self, [PIECE_SECONDS])
         return self._run(
             lambda: spontaneous(setup, family, axes=_axes(settings), words=_list(words))
         )
@@ -290,7 +266,7 @@ class Study(Setup):
         """How much would a split that leaks speakers flatter the model?"""
         from farm.experiments.identity import identity
 
-        family = model_family(self, model, features, default="cnn")
+        family = self._family(model, features, default="cnn")
         return self._run(lambda: identity(self, family, axes=_axes(settings), words=_list(words)))
 
     def audit(self, run: Finished | None = None, *, words: Words = None) -> Outcome:
@@ -325,7 +301,7 @@ class Study(Setup):
         from farm.geography.places import read_places
 
         corpus = self.read("speaker")
-        found = read_places(corpus, places, self._reading["columns"])
+        found = read_places(corpus, places, self.reader.columns)
         options: dict[str, Any] = {"by": by, "words": _list(words), "speech": speech}
         options |= {"clusters": clusters, "reference": reference, "remove": _list(remove) or ()}
         options |= {"outlines": outlines, "checkpoint": checkpoint, "seed": self.seed}
@@ -352,8 +328,8 @@ class Study(Setup):
         loaded = load(folder) if folder else classifier
         if not isinstance(loaded, Classifier):
             raise InputError(f"{classifier} is no classifier of dialects. Use `farm predict`.")
-        options: dict[str, Any] = {"folder": folder, "group_by": self._asked["group_by"]}
-        options["shared_recordings"] = self._reading["columns"].get("shared_recording") == ""
+        options: dict[str, Any] = {"folder": folder, "group_by": self.asked["group_by"]}
+        options["shared_recordings"] = self.reader.columns.get("shared_recording") == ""
         return self._run(lambda: evaluate(self.read("speaker"), loaded, **options))
 
     def embed(self, folder: str | PathLike[str] | None = None, **encoder: Any) -> Embeddings:
@@ -389,9 +365,9 @@ class Study(Setup):
 
         corpus = self.read("speaker")
         said = chosen_words(corpus, _list(words), speech)
-        found = read_places(corpus, places, self._reading["columns"])
+        found = read_places(corpus, places, self.reader.columns)
         corpus, found = placed_corpus(corpus, found, said)
-        folds = self._folds(corpus, self._asked, stratified=False)
+        folds = self._folds(corpus, self.asked, stratified=False)
         if len(folds.groups) != len(corpus.speakers):
             raise InputError("These Folds hold speakers who cannot be placed. Give folds=(5, 5).")
         setup, axes = Setup(corpus, folds, self.farm, self.seed), _axes(settings)
@@ -400,27 +376,13 @@ class Study(Setup):
         )
 
     def _run(self, experiment: Callable[[], Outcome]) -> Outcome:
-        """What a later command needs to read the corpus alike is kept under its options' names."""
-        reading = {**self._reading, "column": [*map(list, self._reading["columns"].items())]}
-        del reading["columns"]
         with self.farm, using_home(self.farm.home):
-            return replace(experiment(), reading=reading, work=self.farm.work())
+            outcome = experiment()
+            return replace(outcome, reading=self.reader.recorded_options(), work=self.farm.work())
 
-    def _needs(self) -> Needs:
-        """As much as the table offers, so that its audio is checked only once."""
-        if isinstance(self._source, Corpus):
-            return "dialect"
-        columns = self._reading["columns"]
-        if isinstance(self._source, pd.DataFrame):
-            table = read_frame(self._source, ["path"], columns)
-        elif (path := Path(self._source).expanduser()).is_file():
-            table = read_table(path, ["path"], columns)
-        else:
-            return "path"
-        if "speaker" not in table:
-            return "path"
-        labels = set(table["dialect"].unique()) if "dialect" in table else {""}
-        return "dialect" if len(labels) > 1 and "" not in labels else "speaker"
+    def _family(self, model: Any, features: Any, default: str = "gmm") -> str | Family:
+        require_same_order(features, self.reader.table)
+        return model_family(self, model, features, default)
 
     def _folds(self, corpus: Corpus, asked: Mapping[str, Any], *, stratified: bool = True) -> Folds:
         if isinstance(folds := asked["folds"], Folds):
@@ -434,7 +396,7 @@ class Study(Setup):
 
     def _building_on(self, run: Summary) -> Setup:
         """With that run's actual folds, unless others were asked for."""
-        asked = {k: run.options.get(k) if own is None else own for k, own in self._asked.items()}
+        asked = {k: run.options.get(k) if own is None else own for k, own in self.asked.items()}
         folds, seed = self._folds(self.corpus, asked), asked["seed"] or 0
         return Setup(self.corpus, folds, self.farm, seed, self.search, self.checks_confounds)
 

@@ -14,7 +14,7 @@ from farm.features.spectral import CEPSTRA, Mfcc
 from farm.models.examples import Examples, TrainingSet
 from farm.models.mixtures.bank import MixtureBank, affordable, fit_cost
 from farm.models.mixtures.mixture import Mixture
-from farm.models.mixtures.start import streamed_scale
+from farm.models.mixtures.start import feature_scale
 from farm.models.model import Axes, Model, State
 from farm.models.probe.portions import MOST_ROWS, portions
 from farm.models.probe.ridge import apply_probe, fit_probes
@@ -92,7 +92,7 @@ class Supervector(Model):
         return _Speech(examples.features[self.extractors()[0]], self.cepstra, keeps)
 
     def _background(self, speech: "_Speech") -> MixtureBank:
-        scale, lengths = streamed_scale(speech), speech.lengths()
+        scale, lengths = feature_scale(speech), speech.lengths()
         largest = min(self.components, int(np.median(lengths)) // UTTERANCE_FRAMES_PER_COMPONENT)
         sizes = [affordable(largest >> halvings, sum(lengths)) for halvings in range(3)]
         steps = [max(1, sum(lengths) // (size * _SAMPLE_PER_COMPONENT)) for size in sizes]

@@ -19,6 +19,7 @@ import farm
 from farm.commands import main
 from farm.corpus.audio import read_utterances
 from farm.errors import InputError, command_line
+from farm.results.call import Call
 from farm.tracking import delivery
 from tests.support.toy import Toy
 
@@ -139,6 +140,15 @@ def test_an_estimator_is_saved_without_pickle_or_refused_before_any_work(study, 
     answers = farm.load(result.save(tmp_path / "model")).predict(table)
     assert answers.equals(result.classifier.predict(table))
     assert (answers["predicted"] == table["dialect"].to_numpy()).mean() > 0.8
+
+
+def test_the_command_keeps_named_features_beside_a_folder_of_that_name(
+    study, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mfcc").mkdir()
+    words = study.calibrate(features="mfcc", words="kaka").finding(Call).words
+    assert words[words.index("--features") + 1] == "mfcc"
 
 
 def test_a_forest_follows_the_seed(table, tmp_path):

@@ -1,4 +1,4 @@
-"""Runs a program of `signature_algebra` on many paths at once, one in each SIMD lane."""
+"""Runs a program of `algebra` on many paths at once, one in each SIMD lane."""
 
 from typing import Any
 

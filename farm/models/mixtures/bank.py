@@ -63,7 +63,7 @@ class MixtureBank:
     ) -> Self:
         """Fit to each class's frames. With a training set's `remember` and a `key` that names the
         frames, fits whose components are capped to the same number share a mixture."""
-        scale = remember((key, "scale"), lambda: feature_scale(*classes))
+        scale = remember((key, "scale"), lambda: feature_scale(classes))
 
         def mixture(label: int, frames: np.ndarray) -> Mixture:
             size = affordable(components, len(frames))

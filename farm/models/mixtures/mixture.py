@@ -62,7 +62,7 @@ class Mixture:
         frames = as_frames(frames)
         if not 1 <= self.components <= len(frames):
             raise ValueError(f"Cannot fit {self.components} components to {len(frames)} frames.")
-        scale = feature_scale(frames) if scale is None else scale.astype(np.float32)
+        scale = feature_scale([frames]) if scale is None else scale.astype(np.float32)
         floor = self.variance_floor * scale**2
         equal = np.full(self.components, 1 / self.components, np.float32)
         sharp = np.tile(_SHARP * scale**2, (self.components, 1))
@@ -77,7 +77,7 @@ class Mixture:
     def refine(self, frames: np.ndarray, *, scale: np.ndarray | None = None) -> Self:
         """Run EM from the present parameters, in place. To keep the original, refine a `copy`."""
         frames = as_frames(frames)
-        scale = feature_scale(frames) if scale is None else scale.astype(np.float32)
+        scale = feature_scale([frames]) if scale is None else scale.astype(np.float32)
         floor = self.variance_floor * scale**2
         parameters = (self.weights_, self.means_, self.variances_)
         last = [values.copy() for values in parameters]

@@ -21,13 +21,11 @@ def as_frames(frames: np.ndarray) -> np.ndarray:
     return view
 
 
-def feature_scale(*blocks: np.ndarray) -> np.ndarray:
-    """Each feature's standard deviation over all the blocks of frames, or 1 if it is constant."""
-    return streamed_scale(blocks)
+def feature_scale(blocks: Sequence[np.ndarray]) -> np.ndarray:
+    """Each feature's standard deviation over all the blocks of frames, or 1 if it is constant.
 
-
-def streamed_scale(blocks: Sequence[np.ndarray]) -> np.ndarray:
-    """`feature_scale` in one pass, for blocks that are made as they are read."""
+    It takes one pass, so the blocks may be made as they are read.
+    """
     origin = blocks[0][0].astype(np.float32)
     sums, count = np.zeros((2, len(origin))), 0
     for block in blocks:
