@@ -64,10 +64,11 @@ def audit(
         for unit, own in units.items()
         if own.figure
     }
+    model = "" if summary.model in audited.name else f" ({summary.model})"
     outcome = conclude(
         setup,
         experiment="audit",
-        title=f"Audit of {audited.name}" + f", a run of {summary.model}" * bool(summary.model),
+        title=f"Audit of the run {audited.name}{model}",
         settings=settings | {"run": summary.key},
         figures=figures | shortcuts,
         findings=[found, audited.confusions(setup.corpus.dialects)],

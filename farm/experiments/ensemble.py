@@ -70,6 +70,7 @@ def ensemble(
         recipe = replace(recipe, calibrations=[calibration])
         source = f"calibration {calibration.summary.key[:6]}"
         settings = {"protocol": protocol, "settings": source, "words": list(recipe.words)}
+        copies = copies or (calibration.summary.copies and protocol == "nested")
     if copies and protocol == "thesis":
         raise InputError("The thesis's protocol has no altered copies. Leave out --copies.")
     setup, settings = copied(study, recipe, copies), settings | ({"copies": True} if copies else {})

@@ -16,7 +16,7 @@ from farm.evaluation.svm_fusion import SvmFusion
 from farm.experiments.choices import first_model
 from farm.experiments.conclusion import conclude, confound_checks, expect_checks
 from farm.experiments.outcome import Outcome
-from farm.experiments.robustness import with_swapped_figure
+from farm.experiments.robustness import copied, with_swapped_figure
 from farm.models.model import Axes
 from farm.models.multistream.systems import SELECTIONS, stream_candidates
 from farm.models.registry import name_of
@@ -46,10 +46,10 @@ def fuse_streams(setup: Setup, *, axes: Axes | None = None) -> Outcome:
     folds = setup.folds.outer
     setup.score([setup.fits({SPEECH: m}, f.inner) for f in folds for m in certain], "Inner folds")
     settings = {"search": setup.search, "set": {k: list(v) for k, v in (axes or {}).items()}}
-    return _fuse(setup, recipe, list(systems), "Fusion of feature streams", settings)
+    return _fuse(setup, setup, recipe, list(systems), "Fusion of feature streams", settings)
 
 
-def fuse_runs(setup: Setup, runs: Sequence[FinishedRun]) -> Outcome:
+def fuse_runs(study: Setup, runs: Sequence[FinishedRun]) -> Outcome:
     """Fuse calibrations of any models. Each fold takes every run's winner of that same fold."""
     words, first = runs[0].words, runs[0].summary.name
     for run in runs:
@@ -58,26 +58,40 @@ def fuse_runs(setup: Setup, runs: Sequence[FinishedRun]) -> Outcome:
                 f"{first} classifies {_material(words)}, but {run.summary.name} classifies "
                 f"{_material(run.words)}. Calibrate them with the same --words."
             )
-    if absent := [word for word in words if not len(setup.rows([word]))]:
+    if absent := [word for word in words if not len(study.rows([word]))]:
         raise InputError(
-            f"{first} classifies {_material(absent)}, which {setup.corpus.source} lacks. Use the "
+            f"{first} classifies {_material(absent)}, which {study.corpus.source} lacks. Use the "
             "corpus that it was calibrated on."
+        )
+    if len({run.summary.copies for run in runs}) > 1:
+        taught = next(run.summary.name for run in runs if run.summary.copies)
+        raise InputError(
+            f"{taught} also learnt from altered copies, and not all the other runs did. Calibrate "
+            "all of them with --copies, or none."
         )
     members = {
         f"{name_of(model)} ({run.summary.name})": [model]
         for run in runs
-        for model in run.overall_winners(setup)
+        for model in run.overall_winners(study)
     }
     name = "+".join(run.summary.model for run in runs)
     recipe = Recipe(name, [*members.values()], words, words, fusion=SvmFusion, calibrations=runs)
+    setup = copied(study, recipe, runs[0].summary.copies)
     expect_checks(setup, words)
     settings = {"runs": [run.summary.key for run in runs], "words": list(filter(None, words))}
-    return _fuse(setup, recipe, list(members), "Fusion of finished runs", settings)
+    recorded = settings | ({"copies": True} if setup.has_copies else {})
+    return _fuse(study, setup, recipe, list(members), "Fusion of finished runs", recorded)
 
 
 def _fuse(
-    setup: Setup, recipe: Recipe, names: Sequence[str], title: str, settings: Mapping[str, Any]
+    study: Setup,
+    setup: Setup,
+    recipe: Recipe,
+    names: Sequence[str],
+    title: str,
+    settings: Mapping[str, Any],
 ) -> Outcome:
+    """`setup` is the study, with any copies that the systems learn from."""
     evaluation = cross_validate(setup, recipe, pieces=True)
     folds, members = evaluation.folds, names[: len(recipe.candidates)]
     choices = {fold.number: _choices(fold, names) for fold in folds}
@@ -108,9 +122,9 @@ def _fuse(
         f"A fold's fusion learnt from only {fewest} speakers. With so few, its weights and the "
         "SVM are largely chance, and a single system may do better."
     )
-    checks = confound_checks(setup, recipe.words)
+    checks = confound_checks(study, recipe.words)
     return conclude(
-        setup,
+        study,
         experiment="fuse",
         title=title,
         model=recipe.name,

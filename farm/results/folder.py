@@ -31,6 +31,7 @@ class Summary:
     words: Sequence[str]
     unit: str
     leaky: bool
+    copies: bool  # whether its models also learnt from altered copies
     options: Mapping[str, Any]  # what must be repeated to meet the same utterances and folds
     headline: Mapping[str, Any]  # the fields of an `Accuracy`, or nothing
     by_unit: Mapping[str, Mapping[str, Any]]
@@ -73,6 +74,7 @@ class Summary:
             words=get("words", []),
             unit=unit,
             leaky=get("leaky", reuses),
+            copies=bool(get("copies")),
             options={**get("options", {}), **folding},
             headline=headline,
             by_unit=get("by_unit", {unit: headline}),

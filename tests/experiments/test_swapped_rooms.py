@@ -9,6 +9,7 @@ import soundfile
 
 import farm
 from farm.corpus.synthetic import SIZES, write_corpus
+from farm.errors import InputError
 from farm.nested import swapping
 from farm.reporting.sections import content_of
 from farm.results.robustness import SWAPPED
@@ -75,6 +76,20 @@ def test_a_swap_that_changes_no_audio_gives_the_headline_again(study, name, monk
     assert result.balanced_accuracy < 1
     assert result.figures[SWAPPED] == result.headline
     assert SWAPPED in repr(result)
+
+
+def test_what_builds_on_a_calibration_with_copies_learns_from_them_too(study):
+    one, other, plain = (
+        study.calibrate(Toy, settings=settings, words="kaka", copies=copies)
+        for settings, copies in ((ONE, True), (ONE | {"width": 3}, True), (ONE, False))
+    )
+    assert not one.by_utterance.equals(plain.by_utterance)
+    assert study.ensemble(calibration=one, words="kaka").by_utterance.equals(one.by_utterance)
+    fused = study.fuse([one, other])
+    assert fused.work.fits_run == 0  # the calibrations' own fits, and no others without copies
+    assert fused.settings["copies"]
+    with pytest.raises(InputError, match="all of them with --copies"):
+        study.fuse([one, plain])
 
 
 def test_the_swapped_figure_is_no_split_of_identity(study):

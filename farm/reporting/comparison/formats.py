@@ -42,9 +42,11 @@ def _tables(comparison: Comparison) -> list[Table]:
     measure = comparison.measure.replace("_", " ")
     single = [run for run in comparison.runs if run.by_word]
     others = [run for run in comparison.runs if not run.by_word]
+    has_ensemble = any(run.summary.selection for run in others)
+    heading = "Ensembles and other systems" if single or has_ensemble else "The classifiers"
     tables = [
         Table(f"Single-word classifiers: test {measure}", _single_words(comparison, single)),
-        Table(f"Ensembles and other systems: {measure}", _systems(comparison, others)),
+        Table(f"{heading}: {measure}", _systems(comparison, others)),
         Table(f"Differences in {measure}, in points. {METHOD}", _differences(comparison)),
     ]
     return [table for table in tables if len(table.cells)]

@@ -107,18 +107,24 @@ def _search_section(found: Rankings, children: list[ChildRun], varied: list[str]
     best = settings.head(SETTINGS_SHOWN).round({"mean_rank": 1}).astype({"folds_won": int})
     headings = {_INNER: "inner", "mean_rank": "mean rank", "folds_won": "folds won"}
     counts = " → ".join(str(len(scores)) for scores in next(iter(found.rounds.values())))
+    model = found.candidates[0]["model"]
     return Section(
-        f"Settings of {found.candidates[0]['model']}",
+        f"Settings of {model}",
         f"For each fold of test speakers, a search compared {counts} settings, round by round, on "
         "the other speakers alone. Inner is a setting's balanced accuracy there; one that dropped "
         "out early is put as far behind the winner as it was then. Test is the winner's figure on "
         "the fold. The overall winner is the one that won the most folds. The chart gives, for "
         "each value, the mean and range over the settings that have it.",
         [
-            Table("Each fold's winner", winners, ["inner", "test"]),
-            Chart("The effect of each setting", "dots", effects, y_label="Inner balanced accuracy"),
+            Table(f"Winners of {model}, by fold", winners, ["inner", "test"]),
+            Chart(
+                f"Effect of the settings of {model}",
+                "dots",
+                effects,
+                y_label="Inner balanced accuracy",
+            ),
             Table(
-                "The best settings",
+                f"Best settings of {model}",
                 best[[*varied, *headings]].rename(columns=headings),
                 ["inner"],
             ),

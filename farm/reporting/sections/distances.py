@@ -44,7 +44,10 @@ def _distances(found: Distances, result: Result) -> Part:
     if len(found.transitional):
         lines.append(f"Transitional: {listing(found.transitional[unit].tolist())}")
     if "label_agreement" in figures:
-        lines.append(f"Clusters against labels: adjusted Rand index {found.label_agreement:.2f}")
+        lines.append(
+            f"Clusters against labels: adjusted Rand index {found.label_agreement:.2f} (1 is the "
+            "same grouping, and 0 is chance)"
+        )
         lines.append(f"Unlike their label: {listing(found.unlike_label[unit].tolist()) or 'none'}")
     if len(found.voices):
         shares = (f"{row.trait} {row.after:.1%}" for row in found.voices.itertuples())
