@@ -14,7 +14,6 @@ from farm.evaluation.metrics import Accuracy
 from farm.files import digest
 from farm.reporting.items import Part, Table
 from farm.results.result import Result
-from farm.results.robustness import SWAPPED
 
 WIDTH = 100
 SYNTHETIC = "Synthetic corpus: these figures say nothing about real dialects."
@@ -71,15 +70,18 @@ def slug(text: str) -> str:
 
 
 def distinct_figures(result: Result) -> dict[str, Accuracy]:
-    """Without rows that repeat an earlier one, as when each speaker has one recording."""
-    first: dict[str, Accuracy] = {}
+    """Without a row that only restates the headline, as when each speaker has one recording.
+
+    Another system or condition stays, also where its figure happens to be the same.
+    """
+    shown: dict[str, Accuracy] = {}
     for label, figure in result.figures.items():
         if label == "Selected words":  # a second answer to "how many words"; result.json has it
             continue
-        compares = "LEAKY" in label or label == SWAPPED  # that it is the same is the finding
-        if compares or not any(_alike(figure, other) for other in first.values()):
-            first[label] = figure
-    return first
+        may_restate = label == "All words" or "one speaker" in label.lower()
+        if not (shown and may_restate and _alike(figure, next(iter(shown.values())))):
+            shown[label] = figure
+    return shown
 
 
 def _alike(one: Accuracy, other: Accuracy) -> bool:

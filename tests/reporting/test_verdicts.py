@@ -78,10 +78,10 @@ def test_the_verdict_claims_nothing_for_dialects_that_were_not_tested():
     assert "told apart" not in answer
 
 
-def test_a_row_that_repeats_another_is_dropped():
-    result = small()
-    result = replace(result, figures={**result.figures, "Again": result.headline})
-    assert figures_table(result).cells[""].tolist() == ["Words, new speakers", "Speakers"]
+def test_a_row_that_restates_the_headline_is_dropped_but_an_equal_rival_is_not():
+    same = dict.fromkeys(["SVM fusion", "MFCC", "One speaker", "MEPZ"], small().headline)
+    labels = figures_table(replace(small(), figures=same)).cells[""].tolist()
+    assert labels == ["SVM fusion", "MFCC", "MEPZ"]
 
 
 def test_a_confound_is_set_against_the_figure_and_a_leaking_voice_stands_above_it():
