@@ -1,5 +1,6 @@
 """From uploaded bytes to an answer in JSON's types. Nothing of an upload is kept."""
 
+import math
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,10 +13,14 @@ from farm.classifier.predictor import Predictor
 from farm.classifier.recordings import word_in_name
 from farm.corpus.decoding import BadAudio, open_recording
 from farm.corpus.labels import label_key, listing
+from farm.corpus.limits import LONGEST_WORD
 from farm.errors import InputError
 from farm.reporting.text import plain_data
+from farm.segmenting.listening import listen
+from farm.segmenting.words.candidates import spoken_span
 
 MOST_SECONDS = 300  # of one request's audio together
+_WHOLE = (math.nan, math.nan)
 
 
 class TooLong(InputError):
@@ -37,16 +42,24 @@ def description(predictor: Predictor) -> dict[str, Any]:
     }
 
 
-def answer(predictor: Predictor, uploads: Sequence[Upload]) -> dict[str, Any]:
-    """The columns of `farm predict`, for one speaker who is heard in all the uploads."""
+def answer(predictor: Predictor, uploads: Sequence[Upload], *, uncut: bool) -> dict[str, Any]:
+    """The columns of `farm predict`, for one speaker who is heard in all the uploads.
+
+    A word is first cut out of its recording if that is `uncut`, or too long to be the word alone.
+    """
     with tempfile.TemporaryDirectory(prefix="farm-upload-") as scratch:
         paths = [Path(scratch, str(number)) for number in range(len(uploads))]
-        seconds = 0.0
+        lengths: list[float] = []
         for path, upload in zip(paths, uploads, strict=True):
             path.write_bytes(upload.data)
-            seconds += _seconds(path, upload.name, MOST_SECONDS - seconds)
+            lengths.append(_seconds(path, upload.name, MOST_SECONDS - sum(lengths)))
         words = [_word(predictor, upload) for upload in uploads]
         table = pd.DataFrame({"path": paths, "word": words, "speaker": "uploaded"})
+        if predictor.words:
+            table[["start", "end"]] = [
+                _word_span(path) if uncut or seconds > LONGEST_WORD else _WHOLE
+                for path, seconds in zip(paths, lengths, strict=True)
+            ]
         options = {} if isinstance(predictor, Classifier) else {"surfaces": True}
         answers = predictor.predict(table, by="speaker", skip_bad=True, **options)
     (found,) = answers.drop(columns=["speaker", "word"], errors="ignore").to_dict("records")
@@ -73,6 +86,13 @@ def _seconds(path: Path, name: str, most: float) -> float:
     except BadAudio as fault:
         raise InputError(f"{name}: {fault}.") from None
     return seconds
+
+
+def _word_span(path: Path) -> tuple[float, float]:
+    try:
+        return spoken_span(listen(str(path)), LONGEST_WORD) or _WHOLE
+    except BadAudio:  # the predictor gives the reason
+        return _WHOLE
 
 
 def _word(predictor: Predictor, upload: Upload) -> str:

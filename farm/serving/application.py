@@ -27,7 +27,8 @@ MOST_FILES = 100
 MOST_WAITING = 32  # requests, each of which holds its upload
 _PAGE = Path(__file__).with_name("page")
 _POLICY = (
-    "default-src 'self'; style-src 'self' 'unsafe-inline'; media-src blob:; frame-ancestors 'none'"
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; media-src blob:; "
+    "frame-ancestors 'none'"
 )
 
 
@@ -48,9 +49,11 @@ def application(predictor: Predictor) -> Starlette:
             raise HTTPException(503, "Too many recordings are waiting. Try again in a moment.")
         waiting.add(id(request))
         try:
-            uploads = await _uploads(request)
+            uploads, uncut = await _uploads(request), "uncut" in request.query_params
             async with turn:  # one at a time, so that memory is that of one
-                return JSONResponse(await run_in_threadpool(answer, predictor, uploads))
+                return JSONResponse(
+                    await run_in_threadpool(answer, predictor, uploads, uncut=uncut)
+                )
         except InputError as error:
             raise HTTPException(413 if isinstance(error, TooLong) else 400, str(error)) from None
         finally:

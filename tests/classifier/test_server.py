@@ -47,10 +47,11 @@ def said(tiny_corpus, tmp_path):
     return paths
 
 
-def post(address, word="kaka", **request):
+def post(address, word="kaka", query=(), **request):
+    query = {"word": word, **dict(query)}
     with requests.Session() as session:
         session.trust_env = False
-        return session.post(f"{address}/predict", params={"word": word}, timeout=120, **request)
+        return session.post(f"{address}/predict", params=query, timeout=120, **request)
 
 
 def test_eight_clients_at_once_each_get_their_own_answer(server, said, trained):
@@ -63,6 +64,18 @@ def test_eight_clients_at_once_each_get_their_own_answer(server, said, trained):
     form = post(address, "", files={"audio": (said[0].name, said[0].read_bytes())}).json()
     assert form["predicted"] == expected["predicted"][0]
     assert not list(scratch.iterdir())
+
+
+def test_a_word_is_cut_out_of_the_quiet_around_it(server, said, trained):
+    expected = farm.load(trained("words")[0]).predict(said)["predicted"].tolist()
+    for quiet, options in ((0.3, {"uncut": ""}), (1.5, {})):
+        found = []
+        for path in said:
+            samples = np.pad(soundfile.read(path)[0], int(16_000 * quiet))
+            samples += np.random.default_rng(0).normal(0, 1e-4, len(samples))
+            soundfile.write(audio := io.BytesIO(), samples, 16_000, format="WAV")
+            found.append(post(server[0], query=options, data=audio.getvalue()).json()["predicted"])
+        assert np.mean(np.array(found) == expected) >= 0.75
 
 
 def test_what_it_cannot_take_is_refused_with_the_cause(server, said):
@@ -93,11 +106,13 @@ def test_the_page_answers_a_file_and_a_recording(server, said, trained, browser)
     (expected,) = farm.load(trained("words")[0]).predict(said[0])["predicted"]
     assert page.inner_text("#verdict") == page.inner_text("#probabilities th") == expected
 
+    page.click("#record")
+    assert "choose the word" in page.inner_text("#status")
     page.select_option("#word", "kaka")
     page.click("#record")
     page.wait_for_selector("text=Stop")
     page.wait_for_timeout(1000)
-    with page.expect_response("**/predict") as reply:
+    with page.expect_response("**/predict?uncut") as reply:
         page.click("#record")
     assert reply.value.status == 200, reply.value.text()
     page.wait_for_selector("#answer:visible")

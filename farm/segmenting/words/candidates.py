@@ -45,6 +45,16 @@ def candidate_spans(heard: Heard, longest: float) -> np.ndarray:
     return np.array(sorted(spans)).reshape(-1, 2) / FRAME_RATE
 
 
+def spoken_span(heard: Heard, longest: float) -> tuple[float, float] | None:
+    """From the first spoken sound to the last, without clicks around them; None if too long."""
+    spans = candidate_spans(heard, longest)
+    frames = (spans * FRAME_RATE).round().astype(int)
+    spoken = spans[[heard.speech[start:end].any() for start, end in frames]]
+    if not len(spoken) or spoken[-1, 1] - spoken[0, 0] > longest:
+        return None
+    return spoken[0, 0], spoken[-1, 1]
+
+
 def in_talk(spans: np.ndarray) -> np.ndarray:
     """Which of `candidate_spans` have no pause before them, or none after."""
     joined = spans[1:, 0] - spans[:-1, 1] < _CLOSURE / FRAME_RATE

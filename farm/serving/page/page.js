@@ -1,11 +1,12 @@
 const element = (id) => document.getElementById(id);
 const percent = (share) => `${Math.round(100 * share)}%`;
+const degrees = (angle, sides) => `${Math.abs(angle).toFixed(2)}° ${sides[Number(angle < 0)]}`;
 const about = await (await fetch("/about")).json();
 const { megabytes, seconds } = about.limits;
 
 element("about").textContent = about.dialects.length
   ? `This classifier knows ${about.dialects.join(", ")}. Its probabilities take them all to be equally likely beforehand.`
-  : "This model places a speaker on the map.";
+  : "This model places a speaker on the map, always in or near the area that it was trained on.";
 element("synthetic").hidden = !about.synthetic;
 element("word-choice").hidden = about.words.length < 2;
 element("word").append(...about.words.map((word) => new Option(word, word)));
@@ -29,7 +30,7 @@ function row(dialect, probability) {
 
 function show(answer, audio) {
   const place = answer.map
-    && `Near ${answer.predicted_latitude.toFixed(2)}°, ${answer.predicted_longitude.toFixed(2)}°, `
+    && `Near ${degrees(answer.predicted_latitude, "NS")}, ${degrees(answer.predicted_longitude, "EW")}, `
     + `probably within ${Math.round(answer.radius_km)} km`;
   element("verdict").textContent = answer.predicted || place || "No answer";
   element("reason").textContent = answer.reason && `The reason: ${answer.reason}.`;
@@ -39,11 +40,12 @@ function show(answer, audio) {
   URL.revokeObjectURL(element("player").src);
   element("player").src = URL.createObjectURL(audio);
   element("answer").hidden = false;
+  element("answer").scrollIntoView({ block: "nearest" });
 }
 
 let newest = 0;
 
-async function send(files) {
+async function send(files, query = "") {
   if (!files.length) return;
   const request = ++newest;
   element("answer").hidden = true;
@@ -56,7 +58,7 @@ async function send(files) {
   body.append("word", element("word").value);
   let answer;
   try {
-    answer = await (await fetch("/predict", { method: "POST", body })).json();
+    answer = await (await fetch(`/predict${query}`, { method: "POST", body })).json();
   } catch {
     answer = { error: "The server does not answer. Is `farm serve` still running?" };
   }
@@ -84,6 +86,9 @@ let recorder = null;
 
 element("record").onclick = async () => {
   if (recorder) return recorder.stop();
+  if (about.words.length > 1 && !element("word").value) {
+    return say("First choose the word that you will say.", true);
+  }
   // A browser's own cleaning would change the very sounds that tell the dialect.
   const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
   let stream;
@@ -101,7 +106,7 @@ element("record").onclick = async () => {
     stream.getTracks().forEach((track) => track.stop());
     recorder = null;
     element("record").textContent = "Record";
-    send([new File(parts, "the recording")]);
+    send([new File(parts, "the recording")], "?uncut");
   };
   recorder.start();
   element("record").textContent = "Stop";
