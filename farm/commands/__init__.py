@@ -21,24 +21,24 @@ from farm.commands.job_file import job_arguments
 from farm.errors import InputError, RunError, command_line
 
 COMMANDS = {
-    "corpus": "import, check or synthesise a corpus",
-    "calibrate": "choose a model's settings and measure it, in nested folds",
-    "ensemble": "combine one classifier a word by forward selection",
+    "corpus": "import, segment, check or synthesise a corpus",
+    "calibrate": "measure how well one word or recording tells the dialect",
+    "ensemble": "measure how well a speaker's words together tell it, and which words",
     "spontaneous": "train on words, test on continuous speech",
     "identity": "show how much a split that leaks speakers flatters a model",
-    "fuse": "fuse feature streams or finished runs",
-    "audit": "is it hearing dialect, or the microphone?",
+    "fuse": "combine several models, or several kinds of features",
+    "audit": "check whether a model can hear the room or the microphone instead",
     "explore": "show which words and measures separate which dialects",
     "distances": "measure and map how far apart speakers or sites sound",
     "locate": "measure how well a new speaker can be placed on the map",
     "embed": "write the speech encoder's vector for each utterance",
     "compare": "set finished runs side by side, with paired tests",
-    "train": "save a classifier",
+    "train": "train and save a classifier for new recordings",
     "predict": "classify recordings with a saved classifier",
     "evaluate": "measure a saved classifier on another labelled corpus",
-    "serve": "a page on this computer to try a saved classifier",
+    "serve": "open a page on this computer to try a saved classifier",
     "ui": "open MLflow's view of the runs",
-    "submit": "run a job file on a cluster",
+    "submit": "run a command or a job file on a cluster",
     "cluster": "check a cluster file before anything is billed",
     "cache": "show or prune what FARM_HOME holds",
 }
@@ -46,7 +46,9 @@ COMMANDS = {
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="farm", description="Measure how well the dialects in a corpus can be told apart."
+        prog="farm",
+        description="Measure how well the dialects in a corpus can be told apart.",
+        epilog="Start with `farm corpus import`. `farm COMMAND --help` lists a command's options.",
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -61,7 +63,10 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     if (job := job_finder.parse_known_args(arguments)[0].job) and arguments[0] in COMMANDS:
         # The file's options go first, so that typed ones override them.
         arguments = [arguments[0], *job_arguments(job, arguments[0]), *arguments[1:]]
-    return parser.parse_args(arguments)
+    options, unknown = parser.parse_known_args(arguments or ["--help"])
+    if unknown:  # refused by the command, whose usage shows what it does take
+        commands.choices[options.command].error(f"unrecognized arguments: {' '.join(unknown)}")
+    return options
 
 
 @command_line()

@@ -3,8 +3,7 @@
 import argparse
 
 from farm.commands.corpus.options import comma_list, positive_integer
-from farm.commands.locate import add_material_options, add_place_options
-from farm.commands.options import add_corpus_options
+from farm.commands.options import add_corpus_options, add_material_options, add_place_options
 from farm.commands.running import run_experiment
 
 

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from farm.commands.options import add_corpus_options, setting
+from farm.commands.options import add_corpus_options, add_set_option
 from farm.commands.running import open_study
 from farm.errors import InputError
 from farm.output import check_output
@@ -11,14 +11,7 @@ from farm.output import check_output
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add_corpus_options(parser, out="folder for vectors.npy, vectors.csv and rows.csv")
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        type=setting,
-        metavar="KEY=VALUE",
-        help="a setting of the encoder, as in checkpoint=openai/whisper-base",
-    )
+    add_set_option(parser, "KEY=VALUE", "an encoder setting, as in checkpoint=openai/whisper-base")
 
 
 def run(options: argparse.Namespace) -> None:

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from farm.commands.corpus.options import add_reading_options
-from farm.commands.predict import add_model_argument, load_model
-from farm.commands.running import run_experiment
+from farm.commands.options import add_model_argument
+from farm.commands.running import load_model, run_experiment
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from farm.commands.corpus.options import comma_list
 from farm.commands.options import add_search_options, add_study_options
 from farm.commands.running import build_on, run_experiment
-from farm.errors import InputError
+from farm.experiments.arguments import check_fusion
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -33,11 +33,8 @@ def run(options: argparse.Namespace) -> None:
     folders = [
         *{folder.resolve(): folder for named in options.runs or () for folder in named}.values()
     ]
-    if options.runs and settings:
-        raise InputError("--set cannot change finished runs. Give it to `farm calibrate`.")
-    if options.runs and len(folders) < 2:
-        raise InputError("--runs needs two different runs or more, such as --runs gmm-run mlp-run.")
     if folders:
+        check_fusion(len(folders), has_settings=bool(settings))
         build_on(options, folders)
     else:
         from farm.models.multistream.systems import stream_candidates

@@ -76,23 +76,27 @@ def add_model_options(
 
 
 def add_search_options(parser: argparse.ArgumentParser, *, searches: bool = True) -> None:
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        type=setting,
-        metavar="KEY=V1,V2",
-        help="replace one axis of the search space; may be repeated",
-    )
+    add_set_option(parser, "KEY=V1,V2", "the values to try for one of the model's settings")
     if searches:
         parser.add_argument(
             "--search",
             choices=["halving", "grid"],
             default="halving",
-            help="successive halving (default), or every setting on every fold",
+            help="drop poor settings early (halving, the default), or try all on every fold",
         )
     parser.add_argument(
         "--dry-run", action="store_true", help="estimate the fits, CPU hours and disk, and stop"
+    )
+
+
+def add_set_option(parser: argparse.ArgumentParser, form: str, meaning: str) -> None:
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        type=_setting,
+        metavar=form,
+        help=f"{meaning}; may be repeated",
     )
 
 
@@ -106,6 +110,39 @@ def add_copies_option(parser: argparse.ArgumentParser) -> None:
 
 def add_words_option(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument("--words", metavar="A,B", type=comma_list, help=f"default: {default}")
+
+
+def add_place_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("maps")
+    group.add_argument(
+        "--places",
+        metavar="TABLE",
+        type=Path,
+        help="latitude and longitude for each speaker or site (default: the manifest's)",
+    )
+    group.add_argument(
+        "--outlines",
+        metavar="GEOJSON",
+        type=Path,
+        help="areas and borders to draw (default: the world's coasts and countries)",
+    )
+
+
+def add_material_options(parser: argparse.ArgumentParser) -> None:
+    add_words_option(parser, "all")
+    parser.add_argument(
+        "--speech", action="store_true", help="use a corpus's continuous speech, and not its words"
+    )
+
+
+def add_model_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="the folder that `farm train` wrote")
+    parser.add_argument(
+        "--model",
+        dest="own_class",
+        metavar="MODULE:CLASS",
+        help="the model's class, for a classifier that was trained with one of your own",
+    )
 
 
 def _model_name(text: str) -> str:
@@ -130,7 +167,7 @@ def _fold_counts(text: str) -> tuple[int, int]:
     return int(counts[0]), int(counts[1])
 
 
-def setting(text: str) -> tuple[str, list[str]]:
+def _setting(text: str) -> tuple[str, list[str]]:
     key, equals, values = text.partition("=")
     if not (equals and key.strip()):
         raise argparse.ArgumentTypeError(f"{text!r} is not of the form components=64,128")

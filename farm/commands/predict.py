@@ -2,9 +2,11 @@
 
 import argparse
 import sys
-from typing import Any
+from pathlib import Path
 
 from farm.commands.corpus.options import add_column_option, positive_integer
+from farm.commands.options import add_model_argument
+from farm.commands.running import load_model
 from farm.errors import InputError
 
 _MOST_REASONS = 5
@@ -42,34 +44,22 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--skip-bad", action="store_true", help="give unreadable audio a reason, and go on"
     )
-
-
-def add_model_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="the folder that `farm train` wrote")
     parser.add_argument(
-        "--model",
-        dest="own_class",
-        metavar="MODULE:CLASS",
-        help="the model's class, for a classifier that was trained with one of your own",
+        "--out",
+        dest="answers",  # the other commands' `out` is a folder
+        metavar="FILE.csv",
+        type=_csv_file,
+        help="write the answers here, so that Excel shows every letter (default: print them)",
     )
-
-
-def load_model(options: argparse.Namespace) -> Any:
-    from farm import load
-    from farm.models.registry import imported
-
-    if options.own_class:
-        imported(options.own_class)
-    classifier = load(options.model)
-    if classifier.measured.get("synthetic"):
-        print("This classifier was trained on SYNTHETIC speech.", file=sys.stderr)
-    return classifier
+    parser.add_argument("--overwrite", action="store_true", help="replace that file if it is there")
 
 
 def run(options: argparse.Namespace) -> None:
     from farm.corpus.labels import counted
-    from farm.tables import csv_text
+    from farm.tables import csv_text, write_csv
 
+    if options.answers and options.answers.exists() and not options.overwrite:
+        raise InputError(f"{options.answers} is there already. Name another, or pass --overwrite.")
     classifier = load_model(options)
     if options.decline is not None:
         if not hasattr(classifier, "declining"):
@@ -84,8 +74,18 @@ def run(options: argparse.Namespace) -> None:
         channel=options.channel,
         skip_bad=options.skip_bad,
     )
-    print(csv_text(answers.round(6)), end="", flush=True)
+    if options.answers:
+        write_csv(options.answers, answers.round(6))
+        print(f"Wrote {options.answers}: {counted(len(answers), options.by)}.")
+    else:
+        print(csv_text(answers.round(6)), end="", flush=True)
     reasons = answers["reason"][answers["reason"] != ""].value_counts()
     for reason, count in reasons.head(_MOST_REASONS).items():
         answer = "dialect" if "predicted" in answers else "place"
         print(f"No {answer} for {counted(count, 'row')}: {reason}.", file=sys.stderr)
+
+
+def _csv_file(text: str) -> Path:
+    if not text.lower().endswith(".csv") or "://" in text:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a file here whose name ends in .csv")
+    return Path(text)

@@ -51,6 +51,18 @@ def model_arguments(options: argparse.Namespace) -> dict[str, Any]:
     return {**named, "settings": dict(options.set)}
 
 
+def load_model(options: argparse.Namespace) -> Any:
+    from farm import load
+    from farm.models.registry import imported
+
+    if options.own_class:
+        imported(options.own_class)
+    classifier = load(options.model)
+    if classifier.measured.get("synthetic"):
+        print("This classifier was trained on SYNTHETIC speech.", file=sys.stderr)
+    return classifier
+
+
 def run_experiment(
     options: argparse.Namespace, experiment: Callable[[Study], Outcome]
 ) -> Outcome | None:

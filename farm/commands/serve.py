@@ -2,7 +2,8 @@
 
 import argparse
 
-from farm.commands.predict import add_model_argument, load_model
+from farm.commands.options import add_model_argument
+from farm.commands.running import load_model
 from farm.errors import InputError
 
 

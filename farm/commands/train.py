@@ -3,10 +3,15 @@
 import argparse
 import sys
 
-from farm.commands.locate import add_place_options
-from farm.commands.options import add_model_options, add_study_options, add_words_option
+from farm.commands.options import (
+    add_model_options,
+    add_place_options,
+    add_study_options,
+    add_words_option,
+)
 from farm.commands.running import check_settings, model_arguments, run_experiment
 from farm.errors import InputError
+from farm.experiments.arguments import check_training
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -47,15 +52,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    if options.words and (options.speech or options.fuse):
-        raise InputError("--speech and --fuse use continuous speech. Leave out --words.")
+    check_training(
+        **{name: getattr(options, name) for name in ("model", "words", "speech", "fuse", "target")}
+    )
     if options.target == "location":
         if options.dry_run:
             raise InputError("--dry-run cannot estimate --target location. Leave it out.")
     elif not options.fuse:
         check_settings(options)
-    elif options.model not in (None, "gmm"):
-        raise InputError(f"--fuse trains a GMM on each stream. Leave out --model {options.model}.")
     else:
         from farm.models.multistream.systems import stream_candidates
 

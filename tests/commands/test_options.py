@@ -66,3 +66,12 @@ def test_typed_options_override_the_job_and_its_labels_stay_text(tmp_path):
 def test_bad_input_gets_a_message_and_status_2(arguments, message, capsys):
     assert main(arguments.split(" ", 2) if "--job" in arguments else arguments.split()) == 2
     assert message in capsys.readouterr().err
+
+
+def test_no_command_gives_the_list_and_an_unknown_option_its_command_s_usage(capsys):
+    with pytest.raises(SystemExit):
+        parse([])
+    assert COMMANDS["distances"] in " ".join(capsys.readouterr().out.split())
+    with pytest.raises(SystemExit):
+        parse(["evaluate", "model", "--corpus", "new.csv"])
+    assert "MODEL MANIFEST" in " ".join(capsys.readouterr().err.split())

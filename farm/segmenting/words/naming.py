@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
+from farm.geography.alignment import unit
+
 _SAMPLE, _DIMENSIONS = 2000, 768  # candidates from which the axes are found, and axes kept
 _MOST_CANDIDATES, _FOR_EACH_WORD = 300, 8  # of one recording
 _ROUNDS, _FOLDS, _PENALTY, _EXAMPLE_WEIGHT = 8, 16, 0.4, 3.0
@@ -38,7 +40,7 @@ def word_probabilities(
     project = _projection([*examples, *recordings])
     taught = np.concatenate([project(speaker) for speaker in examples])
     truth = np.eye(words.max() + 1, dtype=np.float32)[words]
-    models = _unit(truth.T @ taught)
+    models = unit(truth.T @ taught)
     most = max(_MOST_CANDIDATES, _FOR_EACH_WORD * len(models))
     kept, rows, unlike, voices, handicaps = [], [], [], [], []
     for recording in recordings:
@@ -109,12 +111,8 @@ def _projection(everyone: Sequence[Candidates]) -> Callable[[Candidates], np.nda
 
     drawn = np.concatenate([centred(c)[random.random(len(c.voices)) < share] for c in everyone])
     spread = drawn.std(axis=0) + 1e-6
-    drawn = _unit(drawn / spread)
+    drawn = unit(drawn / spread)
     variances, mixes = np.linalg.eigh((drawn @ drawn.T).astype(float))
     strong = np.flatnonzero(variances > 1e-4)[-_DIMENSIONS:]
     axes = drawn.T @ (mixes[:, strong] / np.sqrt(variances[strong])).astype(np.float32)
-    return lambda own: _unit(centred(own) / spread @ axes)
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)
+    return lambda own: unit(centred(own) / spread @ axes)
