@@ -61,9 +61,11 @@ def _non_speech(blank: ScoreTable, quiet: np.ndarray, seed: int, thorough: bool)
     if thorough or evidence.status == "flagged":
         if _covers(blank, paused):
             pauses = Evidence.of(Probe(blank.take(paused), spectra[paused]), seed)
-        kept, lessons = other_words(blank, spectra)
+        kept, others = other_words(blank, spectra)
         if _covers(blank, kept):
-            across = Evidence.of(Probe(blank.take(kept), spectra[kept], lessons=lessons), seed)
+            across = Evidence.of(
+                Probe(blank.take(kept), spectra[kept], training_features=others), seed
+            )
     cause = _cause(pauses, across) if evidence.status == "flagged" else None
     found = {"Quietest 5% of frames": evidence, "True pauses only": pauses, "Across words": across}
     share = len(paused) / len(blank)

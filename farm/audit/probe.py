@@ -39,15 +39,15 @@ class _Block:
 
     tested: np.ndarray  # positions in the table
     tests: np.ndarray
-    teachers: np.ndarray  # speakers
-    lessons: np.ndarray  # a row for each teacher
+    training_speakers: np.ndarray
+    vectors: np.ndarray  # each one's mean
 
 
 class Probe:
     """One classifier a word and fold, with equal priors and equal weight for every speaker.
 
-    `features` has a row for each row of `blank`. Dialect means are taken from `lessons` where
-    they are given, and only from the speakers that `teaches` marks, a flag for each row.
+    `features` has a row for each row of `blank`, a table of labels without scores. Dialect means
+    are taken from `training_features` where they are given, and only from rows that `may_train`.
     """
 
     def __init__(
@@ -55,8 +55,8 @@ class Probe:
         blank: ScoreTable,
         features: np.ndarray,
         *,
-        lessons: np.ndarray | None = None,
-        teaches: np.ndarray | None = None,
+        training_features: np.ndarray | None = None,
+        may_train: np.ndarray | None = None,
     ) -> None:
         self.blank, self.classes = blank, blank.scores.shape[1]
         _, first, self.speakers = np.unique(blank.speakers, return_index=True, return_inverse=True)
@@ -64,17 +64,20 @@ class Probe:
         # A group that spans dialects is permuted as one unit for each of them.
         cells = blank.groups[first] * self.classes + self.dialects
         units, self.unit_of = np.unique(cells, return_inverse=True)
-        self.unit_dialects = units % self.classes
+        self.unit_dialects, self.unit_folds = units % self.classes, np.zeros_like(units)
+        self.unit_folds[self.unit_of] = blank.folds[first]
         said_by = np.bincount(np.unique(blank.words * len(first) + self.speakers) // len(first))
         words = np.where(said_by[blank.words] >= _RARE * len(first), blank.words, -1)
-        teaching = np.ones(len(blank), bool) if teaches is None else teaches
+        allowed = np.ones(len(blank), bool) if may_train is None else may_train
         self.blocks = []
         for members in positions_by_code(words):
             for fold in np.setdiff1d(blank.folds[members], NEVER_TESTED):
                 held_out = blank.folds[members] == fold
-                train = members[~held_out & teaching[members]]
+                train = members[~held_out & allowed[members]]
                 if len(train):
-                    self.blocks.append(self._whiten(features, lessons, train, members[held_out]))
+                    self.blocks.append(
+                        self._whiten(features, training_features, train, members[held_out])
+                    )
 
     def table(self) -> ScoreTable:
         """The rows of `blank` that a fold tests: all of them, but for a given split."""
@@ -86,13 +89,16 @@ class Probe:
         table, tested = replace(self.blank, scores=scores), self.blank.folds != NEVER_TESTED
         return table if tested.all() else table.take(tested)
 
-    @property
-    def least_p(self) -> float:
+    def least_p(self, *, on_accuracy: bool = False) -> float:
         """The best that a permutation test could do with so few groups."""
-        sizes = np.unique(self.unit_dialects, return_counts=True)[1]
-        symmetries = [*sizes, *np.bincount(sizes)]  # dialects of one size can swap names
-        ways = math.lgamma(sizes.sum() + 1) - sum(math.lgamma(count + 1) for count in symmetries)
-        return math.exp(-ways)
+        dialects, strata = np.unique(self.unit_dialects), self._strata(on_accuracy)
+        sizes = np.array([np.sum(self.unit_dialects[s, None] == dialects, axis=0) for s in strata])
+        twins = np.unique(sizes, axis=1, return_counts=True)[1]  # of one size, so can swap names
+        orders, symmetries = (
+            sum(math.lgamma(count + 1) for count in counts)
+            for counts in (sizes.sum(axis=1), [*sizes.ravel(), *twins])
+        )
+        return math.exp(symmetries - orders)
 
     def permutation_test(self, seed: int, *, on_accuracy: bool = False) -> tuple[float, np.ndarray]:
         """The p-value, and the statistic with dialects dealt to the groups at random.
@@ -105,17 +111,28 @@ class Probe:
         observed = statistic(self.dialects[None])[0]
         shuffled = np.empty(0)
         for _ in range(_BATCHES):
-            dealt = random.permuted(np.tile(self.unit_dialects, (_BATCH, 1)), axis=1)
+            dealt = np.tile(self.unit_dialects, (_BATCH, 1))
+            for units in self._strata(on_accuracy):
+                dealt[:, units] = random.permuted(dealt[:, units], axis=1)
             shuffled = np.r_[shuffled, statistic(dealt[:, self.unit_of])]
             as_good = int((shuffled >= observed - 1e-5).sum())
             if as_good >= _ENOUGH:
                 break
         return (1 + as_good) / (1 + len(shuffled)), shuffled
 
+    def _strata(self, on_accuracy: bool) -> list[np.ndarray]:
+        """The units among which dialects are shuffled.
+
+        Folds hold each dialect evenly. A shuffle across them does not, and so raises accuracy: a
+        dialect that is much tested is little trained, and its noisy mean wins more often.
+        """
+        strata = self.unit_folds if on_accuracy else np.zeros_like(self.unit_folds)
+        return [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
+
     def _whiten(
         self,
         features: np.ndarray,
-        lessons: np.ndarray | None,
+        training_features: np.ndarray | None,
         train: np.ndarray,
         tested: np.ndarray,
     ) -> _Block:
@@ -123,15 +140,15 @@ class Probe:
         centre, scale = rows.mean(axis=0), rows.std(axis=0)
         scale[scale < 1e-6] = np.inf
         scaled = (rows - centre) / scale
-        teachers, teacher = np.unique(self.speakers[train], return_inverse=True)
+        speakers, speaker = np.unique(self.speakers[train], return_inverse=True)
         values, vectors = np.linalg.eigh(scaled.T @ scaled / len(train))
-        shrinkage = 0.1 + rows.shape[1] / len(teachers)
+        shrinkage = 0.1 + rows.shape[1] / len(speakers)
         whitening = vectors / np.sqrt(values + shrinkage) / scale[:, None]
-        taught = rows if lessons is None else lessons[train]
-        means = _sums_by(teacher, taught - taught.mean(axis=0)) / np.bincount(teacher)[:, None]
+        learnt = rows if training_features is None else training_features[train]
+        means = _sums_by(speaker, learnt - learnt.mean(axis=0)) / np.bincount(speaker)[:, None]
         tests = (features[tested] - centre) @ whitening
         return _Block(
-            tested, tests.astype(np.float32), teachers, (means @ whitening).astype(np.float32)
+            tested, tests.astype(np.float32), speakers, (means @ whitening).astype(np.float32)
         )
 
     def _membership(self, labellings: np.ndarray) -> _Membership:
@@ -149,8 +166,8 @@ class Probe:
         # The mean of few speakers lies further out by chance; left in, that shuns small dialects.
         squares = np.square(means).sum(axis=1)
         between = (sizes * squares).reshape(-1, self.classes).sum(axis=1)
-        freedom = max(len(block.teachers) - self.classes, 1)
-        within = np.repeat((np.square(block.lessons).sum() - between) / freedom, self.classes)
+        freedom = max(len(block.training_speakers) - self.classes, 1)
+        within = np.repeat((np.square(block.vectors).sum() - between) / freedom, self.classes)
         return means, np.where(sizes > 0, (within / np.maximum(sizes, 1) - squares) / 2, -1e9)
 
     def _tested_weights(self, labellings: np.ndarray) -> np.ndarray:
@@ -190,10 +207,10 @@ class Probe:
 
 
 def _means(block: _Block, membership: _Membership) -> tuple[np.ndarray, np.ndarray]:
-    """The mean lesson of each column of `membership`, and its number of teachers."""
-    members = membership[block.teachers].T
-    sizes = members @ np.ones(len(block.teachers), np.float32)
-    return members @ block.lessons / np.maximum(sizes, 1)[:, None], sizes
+    """The mean vector of each column of `membership`, and its number of training speakers."""
+    members = membership[block.training_speakers].T
+    sizes = members @ np.ones(len(block.training_speakers), np.float32)
+    return members @ block.vectors / np.maximum(sizes, 1)[:, None], sizes
 
 
 def _sums_by(codes: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from farm.audit.verdicts import HINT_LEVEL, Evidence, judge, worded
 from farm.corpus.labels import listing
 from farm.errors import InputError
 from farm.evaluation.folds import Folds, make_folds
+from farm.evaluation.groups import SHARED
 from farm.evaluation.metrics import measure
 from farm.evaluation.paired import Difference, balanced_gain
 from farm.evaluation.scores import ScoreTable, join
@@ -19,7 +20,7 @@ from farm.results.checks import Check, Status, figure_record
 
 _LEAST_GAP = 0.05  # site folds also train on fewer speakers of a dialect, which costs a little
 _SHARES, _DRAWS = (0.25, 0.5, 0.75), 4
-_NO_SITES = ["dialect", "gender", "fold", "split", "shared_recording", "latitude", "longitude"]
+_NO_SITES = ["dialect", "gender", "fold", "split", SHARED, "latitude", "longitude"]
 _PLACE = re.compile("site|place|locat|locali|village|town|city|parish|provinc|county|session|room")
 
 
@@ -129,7 +130,7 @@ def learning_curve(setup: Setup, blank: ScoreTable, outlines: np.ndarray) -> Che
     for share in _SHARES:
         chosen = [rank.to_numpy() <= np.maximum(2, np.round(share * sizes)) for rank in ranks]
         counts[share] = int(chosen[0].sum())
-        tables[share] = join(_winners(Probe(blank, outlines, teaches=c[speaker])) for c in chosen)
+        tables[share] = join(_winners(Probe(blank, outlines, may_train=c[speaker])) for c in chosen)
     gain = balanced_gain(tables[1.0], tables[0.5])
     verdict = f"From {counts[0.5]} speakers to {counts[1.0]}, the small model gains "
     verdict += f"{_points(gain)}. " + (

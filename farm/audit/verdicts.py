@@ -21,13 +21,14 @@ class Evidence:
     figure: Accuracy
     p_value: float
     shuffled: np.ndarray  # the statistic of each permutation
-    decidable: bool  # False with so few groups that no result could raise a flag
+    decidable: bool  # False with so few groups that no result could be told from luck
 
     @classmethod
     def of(cls, probe: Probe, seed: int, *, on_accuracy: bool = False) -> "Evidence":
         p_value, shuffled = probe.permutation_test(seed, on_accuracy=on_accuracy)
         figure = replace(measure(probe.table()), chance=1 / len(np.unique(probe.dialects)))
-        return cls(figure, p_value, shuffled, probe.least_p < FLAG_LEVEL)
+        level = HINT_LEVEL if on_accuracy else FLAG_LEVEL  # accuracy raises no flag
+        return cls(figure, p_value, shuffled, probe.least_p(on_accuracy=on_accuracy) < level)
 
     @property
     def status(self) -> Status:

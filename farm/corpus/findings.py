@@ -66,6 +66,15 @@ class Findings:
         self._left_out.append(table.replace(float("inf"), float("nan")).reset_index(drop=True))
 
 
+def unsettled(problems: Sequence[Problem], skip_bad: bool) -> list[Problem]:
+    return [problem for problem in problems if not (skip_bad and problem.skippable)]
+
+
+def problem_lines(problems: Sequence[Problem], most: int) -> list[str]:
+    lines = [f"- {problem.text}" for problem in problems[:most]]
+    return lines + [f"- and {len(problems) - most:,} more"] * (len(problems) > most)
+
+
 def row_list(numbers: list[int]) -> str:
     return f"{'row' if len(numbers) == 1 else 'rows'} {listing(numbers, 5)}"
 

@@ -11,7 +11,7 @@ from farm.corpus.bandwidth import shared_band
 from farm.corpus.checks import sound_rows
 from farm.corpus.copies.speakers import SHARED, check_sharing
 from farm.corpus.corpus import Corpus
-from farm.corpus.findings import Findings, Problem
+from farm.corpus.findings import Findings, Problem, problem_lines, unsettled
 from farm.corpus.labels import counted, listing, match_labels
 from farm.corpus.manifest import (
     check_speakers,
@@ -113,14 +113,14 @@ def examine_corpus(
 
 
 def stop_on_problems(source: str, problems: Sequence[Problem], skip_bad: bool) -> None:
-    open_problems = [problem for problem in problems if not (skip_bad and problem.skippable)]
+    open_problems = unsettled(problems, skip_bad)
     if not open_problems:
         return
     open_problems.sort(key=lambda problem: problem.skippable)
     lines = [f"{counted(len(open_problems), 'problem')} in {source}:"]
-    lines += [f"- {problem.text}" for problem in open_problems[:_MOST_PROBLEMS_SHOWN]]
+    lines += problem_lines(open_problems, _MOST_PROBLEMS_SHOWN)
     if len(open_problems) > _MOST_PROBLEMS_SHOWN:
-        lines.append("- and more, which `farm corpus check` lists.")
+        lines[-1] += ", which `farm corpus check` lists."
     raise InputError("\n".join([*lines, way_out(open_problems)]))
 
 

@@ -24,10 +24,13 @@ _SHORTEST = 0.03  # seconds
 
 def vowels_among(labels: Collection[str]) -> set[str]:
     """The labels of one tier that are vowels. In ARPAbet, V and Y are consonants."""
-    if any(map(_ONLY_ARPABET.fullmatch, labels)):
-        return set(filter(_ARPABET.fullmatch, labels))
     bare = {label: _MARKS.sub("", unicodedata.normalize("NFD", label)) for label in labels}
-    return {label for label in labels if _NUCLEUS.fullmatch(bare[label])}
+    vowels = {label for label in labels if _NUCLEUS.fullmatch(bare[label])}
+    # "uh" and "eh" are also hesitations, in a tier with vowels that ARPAbet lacks.
+    arpabet = set(filter(_ARPABET.fullmatch, labels))
+    foreign = {label for label in vowels - arpabet if label.upper() not in ("V", "Y")}
+    is_arpabet = any(map(_ONLY_ARPABET.fullmatch, labels)) and len(arpabet) > len(foreign)
+    return arpabet if is_arpabet else vowels
 
 
 def annotated_vowels(setup: Setup, rows: np.ndarray) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from farm.corpus.checksums import checksum
 from farm.corpus.decoding import BadAudio, open_recording
-from farm.corpus.findings import Findings
+from farm.corpus.findings import Findings, problem_lines, unsettled
 from farm.corpus.importing.folders import read_tree, recordings_among, walk
 from farm.corpus.importing.request import Request
 from farm.corpus.importing.speakers import with_speakers
@@ -99,11 +99,10 @@ def note_fault(path: Path, fault: str, findings: Findings) -> None:
 
 
 def stop_if_needed(findings: Findings, skip_bad: bool) -> None:
-    problems = [p for p in findings.problems if not (skip_bad and p.skippable)]
+    problems = unsettled(findings.problems, skip_bad)
     if problems:
         lines = [f"Nothing was written, for {counted(len(problems), 'problem')}:"]
-        lines += [f"- {problem.text}" for problem in problems[:20]]
-        lines += [f"- and {len(problems) - 20:,} more"] * (len(problems) > 20)
+        lines += problem_lines(problems, 20)
         if any(problem.skippable for problem in problems):
             lines.append("Mend or remove the bad recordings, or pass --skip-bad to leave them out.")
         raise InputError("\n".join(lines))

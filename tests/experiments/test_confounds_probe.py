@@ -69,12 +69,25 @@ def test_a_permutation_scores_as_a_probe_of_the_shuffled_labels(dialects):
     table = replace(table, folds=np.where(table.folds == 0, NEVER_TESTED, table.folds))
     features = random.normal(size=(len(table), 4))
     shuffled = Probe(table, features).permutation_test(7, on_accuracy=True)[1]
-    sites = np.tile(np.repeat(np.arange(dialects), 5), (3, 1))
-    for found, dealt in zip(
-        shuffled, np.random.default_rng(7).permuted(sites, axis=1), strict=False
-    ):
+    sites, random = np.tile(np.repeat(np.arange(dialects), 5), (111, 1)), np.random.default_rng(7)
+    for fold in np.unique(table.folds):
+        own = np.unique(table.groups[table.folds == fold])
+        sites[:, own] = random.permuted(sites[:, own], axis=1)
+    for found, dealt in zip(shuffled[:3], sites, strict=False):
         relabelled = Probe(replace(table, dialects=dealt[table.groups]), features)
         assert found == pytest.approx(balanced_accuracy(relabelled.table()))
+
+
+def test_shuffled_accuracy_on_noise_is_chance():
+    table = blank((3,) * 40, folds=3)
+    probe = Probe(table, np.random.default_rng(0).normal(size=(len(table), 20)))
+    assert probe.permutation_test(0, on_accuracy=True)[1].mean() == pytest.approx(1 / 40, abs=0.003)
+
+
+def test_the_least_p_of_accuracy_counts_the_shuffles_within_folds():
+    table = blank((3, 3, 3), folds=3)
+    probe = Probe(table, np.zeros((len(table), 1)))
+    assert probe.least_p(on_accuracy=True) == pytest.approx(6 / 6**3)
 
 
 def test_accuracy_nears_the_bayes_rate_with_unequal_dialects():
@@ -92,7 +105,7 @@ def test_the_least_p_counts_the_ways_to_divide_the_groups():
         for order in set(itertools.permutations([0, 0, 1, 1, 2, 2, 2]))
     }
     table = blank((2, 2, 3))
-    assert Probe(table, np.zeros((len(table), 1))).least_p == pytest.approx(1 / len(divisions))
+    assert Probe(table, np.zeros((len(table), 1))).least_p() == pytest.approx(1 / len(divisions))
 
 
 def test_other_words_leave_out_the_word_itself():

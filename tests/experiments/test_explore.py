@@ -126,6 +126,8 @@ def test_each_annotated_vowel_is_measured_and_marked(tmp_path):
     ("vowels", "others"),
     [
         ("ˈaː ɛi ə ø̃ aj å ʉː y", "t ŋ sil sp j ʃ spn <p:>"),
+        ("a ɛ iː", "t uh eh"),
+        ("AH", "Y V"),
         ("AA1 IY0 ER0 aw", "Y V HH sil NG"),
         ("a: @ 2: { OY 9 e~", "S N r\\ ? <p:> tS"),
     ],

@@ -22,7 +22,7 @@ def run(options: argparse.Namespace) -> None:
 
     from farm.corpus import summary
     from farm.corpus.checks import LENGTH_RULES
-    from farm.corpus.findings import Problem
+    from farm.corpus.findings import Problem, unsettled
     from farm.corpus.labels import counted
     from farm.corpus.load import examine_corpus, way_out
     from farm.evaluation.folds import make_folds
@@ -62,7 +62,7 @@ def run(options: argparse.Namespace) -> None:
     lines += [f"Left out: row {r.row}: {r.path}: {r.reason}." for r in by_rule.itertuples()]
     lines += [f"Problem: {manifest}: {problem.text}" for problem in problems] or ["No problems."]
     print("\n".join(map(printable, lines)), flush=True)
-    if open_problems := [problem for problem in problems if not (skip_bad and problem.skippable)]:
+    if open_problems := unsettled(problems, skip_bad):
         raise InputError(
             f"{counted(len(open_problems), 'problem')} in {manifest}. {way_out(open_problems)}"
         )

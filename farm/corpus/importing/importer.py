@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from farm.corpus.findings import Findings
+from farm.corpus.findings import Findings, problem_lines
 from farm.corpus.importing import classes
 from farm.corpus.importing.notices import ImportFindings
 from farm.corpus.importing.request import Request
@@ -77,9 +77,7 @@ def _name_passed_over(
 def _stop_if_needed(rows: pd.DataFrame, findings: Findings) -> None:
     if findings.problems:
         lines = [f"Nothing was written, for {counted(len(findings.problems), 'problem')}:"]
-        lines += [f"- {problem.text}" for problem in findings.problems[:PROBLEMS_SHOWN]]
-        if (more := len(findings.problems) - PROBLEMS_SHOWN) > 0:
-            lines.append(f"- and {more:,} more")
+        lines += problem_lines(findings.problems, PROBLEMS_SHOWN)
         raise InputError("\n".join(lines))
     if rows.empty:
         reasons = findings.notices or ["No recordings were found."]

@@ -18,6 +18,7 @@ _FIELD = re.compile(r"\{([^{}]+)\}")
 _FILE_COLUMNS = ("path", "file", "filename", "file_name", "recording")
 _ONE_EACH = ("dialect", "site", "fold", "split", "latitude", "longitude", "channel")
 _SHEET_ROWS_SHOWN = 10
+_FILE_NUMBER = re.compile(r"([ _.-]+|[ _.-]*(part|take)[ _.-]*| \()\d{1,2}\)?$", re.I)
 
 
 def with_speakers(
@@ -45,6 +46,7 @@ def with_speakers(
             raise InputError("The table has no column speaker. Name it with --column speaker=NAME.")
         rows = rows.assign(speaker=speakers_from_files(rows, sheet))
         if sheet is None and "speaker" in (id_fields(request.speaker_id) or ["speaker"]):
+            _refuse_numbered_files(rows, findings)
             findings.notices.append(
                 "Speakers are named after their files. If anyone has several, put {speaker} in "
                 "--pattern, or folds cannot keep that person apart."
@@ -66,6 +68,24 @@ def with_speakers(
     if request.speaker_id:
         rows = rows.assign(speaker=compose_ids(rows, request.speaker_id))
     return rows
+
+
+def _refuse_numbered_files(rows: pd.DataFrame, findings: Findings) -> None:
+    """anna_1 and anna_2 beside bo_1 look like one person. A whole folder of speaker_N does not."""
+    files = rows.drop_duplicates("path")
+    files = files[files["speaker"] == [Path(path).stem for path in files["path"]]]
+    names = label_keys(files["speaker"].str.replace(_FILE_NUMBER, "", regex=True))
+    places = [files[name].fillna("") for name in files.columns.intersection(["dialect", "site"])]
+    places.append(files["path"].map(lambda path: str(Path(path).parent)))
+    is_doubtful = names.groupby(places).transform("nunique") > 1
+    is_doubtful &= files.groupby([*places, names])["speaker"].transform("nunique") > 1
+    if is_doubtful.any():
+        findings.refuse(
+            f"The files {listing(sorted(files['speaker'][is_doubtful]), 6)} may be several "
+            "recordings of one person, whom folds must keep together. Say who speaks in --pattern: "
+            "end it with '{speaker}_*' if the number counts a person's files, or with "
+            "'{speaker}.*' if each file is another person."
+        )
 
 
 def _without_blank_dialects(table: pd.DataFrame) -> pd.DataFrame:

@@ -158,7 +158,7 @@ def _no_header(
     error = NoHeader(
         f"{source} has no column {listing(missing)}. Its header seems to be: "
         f"{listing([cell[:40] for cell in header], 20)}. {advice}"
-        "Map other names with --column, as in --column speaker=client_id."
+        f"Map other names with --column, as in --column {missing[0]}=NAME."
     )
     error.header = header
     return error

@@ -202,3 +202,13 @@ def test_an_ascii_locale(tmp_path):
         assert done.returncode == 0, done.stderr
         assert "Skåne".encode() in done.stdout
     assert len(read_table(tmp_path / "manifest.csv", ["path"])) == 6
+
+
+def test_numbered_files_of_one_name_are_not_taken_for_two_people(tmp_path, run):
+    record(tmp_path, "c/N/anna_1.wav", "c/N/anna_2.wav", "c/N/bo.wav", "c/S/s_1.wav", "c/S/s_2.wav")
+    rows, said = run("c", "--pattern", "{dialect}/*.wav")
+    assert rows is None
+    assert "The files anna_1, anna_2 may be several recordings of one person" in said
+    assert run("c", "--pattern", "{dialect}/{speaker}.*")[0]["speaker"].nunique() == 5
+    assert set(run("c/N", "--pattern", "{speaker}_*")[0]["speaker"]) == {"anna"}
+    assert set(run("c/S", "--pattern", "{dialect}/*.wav")[0]["speaker"]) == {"s_1", "s_2"}
