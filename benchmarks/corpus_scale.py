@@ -5,20 +5,16 @@ the audio fits a temporary folder. Each step runs in a new process; its CPU time
 memory are counted from the end of its imports.
 """
 
-import multiprocessing
 import os
-import resource
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from benchmarks.harness import Result
+from benchmarks.harness import Result, apart, peak_gigabytes
 from farm.corpus.importing.importer import import_corpus
 from farm.corpus.importing.request import Request
 from farm.corpus.load import load_corpus
@@ -33,9 +29,7 @@ def measure() -> Iterator[Result]:
     for rows in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             _write_corpus(Path(folder), rows // WORDS)
-            context = multiprocessing.get_context("spawn")
-            with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
-                costs.append([pool.submit(_cost, s, Path(folder), rows).result() for s in STEPS])
+            costs.append([apart(_cost, step, Path(folder), rows) for step in STEPS])
     for step, small, large in zip(STEPS, *costs, strict=True):
         growth = [after / before for before, after in zip(small, large, strict=True)]
         yield Result(
@@ -64,7 +58,7 @@ def _write_corpus(folder: Path, speakers: int) -> None:
 def _cost(step: str, folder: Path, rows: int) -> tuple[float, float]:
     os.environ["FARM_HOME"] = str(folder / "home")
     manifest = folder / "manifest.csv"
-    seconds, megabytes = time.process_time(), _peak_megabytes()
+    seconds, megabytes = time.process_time(), 1000 * peak_gigabytes()
     if step == STEPS[0]:
         request = Request(
             sources=[folder], speakers=folder / "speakers.csv", out=manifest, labels_are="words"
@@ -74,9 +68,4 @@ def _cost(step: str, folder: Path, rows: int) -> tuple[float, float]:
         table = load_corpus(manifest).utterances
     if len(table) != rows:
         raise RuntimeError(f"{step} gave {len(table)} of {rows} rows")
-    return time.process_time() - seconds, _peak_megabytes() - megabytes
-
-
-def _peak_megabytes() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / (1e6 if sys.platform == "darwin" else 1e3)
+    return time.process_time() - seconds, 1000 * peak_gigabytes() - megabytes

@@ -4,7 +4,6 @@ Encoding 100,000 takes would need half an hour, so random frames of whisper-smal
 dutch-words' lengths stand in for the cached ones. The figure is the process's peak.
 """
 
-import resource
 import tempfile
 import time
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Result
+from benchmarks.harness import Result, peak_gigabytes
 from farm.corpus.corpus import Corpus
 from farm.experiments.distances import distances
 from farm.features.extractor import Extractor
@@ -51,7 +50,7 @@ def measure() -> Iterator[Result]:
     start = time.process_time()
     with tempfile.TemporaryDirectory() as folder, using_home(Path(folder, "home")):
         save(distances(corpus, RandomFrames(workers=0), places), Path(folder, "result"))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    peak = peak_gigabytes()
     yield Result(
         f"Distances of {SPEAKERS:,} speakers × {WORDS} words, from frames to the report",
         f"{peak:.1f} GB, {time.process_time() - start:.0f} s",

@@ -3,13 +3,19 @@
 A benchmark is a module whose `measure()` yields `Result`s; `python -m benchmarks NAME` runs it.
 """
 
+import multiprocessing
 import os
+import resource
+import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from typing import Any, TypeVar
 
+T = TypeVar("T")
 VERDICTS = {True: "met", False: "**missed**", None: ""}
 
 
@@ -36,6 +42,16 @@ def best_times(*works: Callable[[], object], repeats: int = 5) -> list[float]:
             work()
             best[index] = min(best[index], time.process_time() - start)
     return best
+
+
+def apart(work: Callable[..., T], *arguments: Any) -> T:
+    """In a new process, which has its own imports and its own peak memory."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(work, *arguments).result()
+
+
+def peak_gigabytes(who: int = resource.RUSAGE_SELF) -> float:
+    return resource.getrusage(who).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 def print_rows(name: str) -> None:

@@ -12,7 +12,7 @@ import pandas as pd
 import soundfile
 import soxr
 
-from benchmarks.harness import Result, corpus_manifest
+from benchmarks.harness import Result, corpus_manifest, peak_gigabytes
 from farm.runtime.farm import Farm
 from farm.segmenting import Segmentation, segment
 from tests.support.interviews import RATE, Interview, interview, on_two_channels, read, write
@@ -95,7 +95,10 @@ def _hour(scratch: Path, random: np.random.Generator) -> Iterator[Result]:
         capture_output=True,
     )
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds, megabytes = used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
+    seconds, megabytes = (
+        used.ru_utime + used.ru_stime,
+        1000 * peak_gigabytes(resource.RUSAGE_CHILDREN),
+    )
     hour = Interview(np.empty(0), *map(np.concatenate, zip(*parts, strict=True)))
     tables = (pd.read_csv(scratch / "hour" / name) for name in ("manifest.csv", "review.csv"))
     run = Segmentation(scratch, *(table.fillna("") for table in tables), [])

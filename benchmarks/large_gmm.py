@@ -4,16 +4,12 @@ Frames and stopping rule are as in `benchmarks.gmm`; scikit-learn works in float
 once, in a process of its own, and its memory is that whole process's peak, libraries included.
 """
 
-import multiprocessing
-import resource
-import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.harness import Result, best_times
+from benchmarks.harness import Result, apart, best_times, peak_gigabytes
 
 COMPONENTS = 600
 FRAMES = 40_000
@@ -27,8 +23,8 @@ class Run(NamedTuple):
 
 
 def measure() -> Iterator[Result]:
-    frames = alone(load)
-    ours, peer = alone(our_fit, *frames), alone(peer_fit, *frames)
+    frames = apart(load)
+    ours, peer = apart(our_fit, *frames), apart(peer_fit, *frames)
     gain = ours.held_out - peer.held_out
     yield Result(
         f"Whole GMM fit, {COMPONENTS} components, against scikit-learn",
@@ -46,11 +42,6 @@ def measure() -> Iterator[Result]:
     )
 
 
-def alone(work: Callable[..., Any], *arguments: np.ndarray) -> Any:
-    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as process:
-        return process.submit(work, *arguments).result()
-
-
 def load() -> tuple[np.ndarray, np.ndarray]:
     from benchmarks.gmm import real_frames
     from farm.models.mixtures.mixture import Mixture
@@ -66,7 +57,12 @@ def our_fit(train: np.ndarray, held_out: np.ndarray) -> Run:
     Mixture(2).fit(train[:100])  # loads the compiled code
     mixture = Mixture(COMPONENTS)
     (seconds,) = best_times(lambda: mixture.fit(train), repeats=1)
-    return Run(seconds, mixture.iterations_, mixture.log_likelihood(held_out).mean(), peak())
+    return Run(
+        seconds,
+        mixture.iterations_,
+        mixture.log_likelihood(held_out).mean(),
+        1000 * peak_gigabytes(),
+    )
 
 
 def peer_fit(train: np.ndarray, held_out: np.ndarray) -> Run:
@@ -74,9 +70,4 @@ def peer_fit(train: np.ndarray, held_out: np.ndarray) -> Run:
 
     mixture = GaussianMixture(COMPONENTS, covariance_type="diag", random_state=0)
     (seconds,) = best_times(lambda: mixture.fit(train.astype(np.float64)), repeats=1)
-    return Run(seconds, mixture.n_iter_, mixture.score(held_out), peak())
-
-
-def peak() -> float:
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+    return Run(seconds, mixture.n_iter_, mixture.score(held_out), 1000 * peak_gigabytes())

@@ -5,15 +5,12 @@ fifths train, at both penalties of the default search, and the rest are scored. 
 process of its own, whose peak memory includes the features.
 """
 
-import multiprocessing
-import resource
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
-from benchmarks.harness import Result
+from benchmarks.harness import Result, apart, peak_gigabytes
 from farm.models.examples import Examples, TrainingSet
 from farm.models.registry import model_class
 
@@ -53,14 +50,12 @@ def fit_and_score(name: str, count: int) -> tuple[float, float]:
 
 def in_this_process(name: str, count: int) -> tuple[float, float, float]:
     fit_and_score(name, 50)  # loads the compiled code
-    return *fit_and_score(name, count), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    return *fit_and_score(name, count), peak_gigabytes()
 
 
 def measure() -> Iterator[Result]:
-    spawn = multiprocessing.get_context("spawn")
     for name in SHAPES:
-        with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as process:
-            few, many = process.map(in_this_process, [name] * 2, SIZES)
+        few, many = (apart(in_this_process, name, count) for count in SIZES)
         ratio = many[0] / few[0]
         text = (
             f"{ratio:.1f}× the time ({few[0]:.1f} s to {many[0]:.1f}), {few[2]:.2f} GB to "

@@ -5,7 +5,6 @@ Each run has a process of its own, for its imports and its peak memory. Times ar
 """
 
 import os
-import resource
 import tempfile
 import time
 from collections.abc import Iterator
@@ -14,8 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Result, corpus_manifest
-from benchmarks.many_speakers import DIALECTS, SIZES, WORDS, apart
+from benchmarks.harness import Result, apart, corpus_manifest, peak_gigabytes
 from farm.corpus.corpus import Corpus
 from farm.evaluation.folds import make_folds
 from farm.experiments.audit import audit
@@ -28,6 +26,7 @@ from farm.runtime.dataset import Dataset
 from farm.runtime.farm import Farm
 from farm.tracking import delivery
 
+SIZES, DIALECTS, WORDS = (2000, 20_000), 120, 20
 WORKS = {"audit": audit, "explore": explore}
 
 
@@ -72,7 +71,7 @@ def usage(work: str, count: int) -> tuple[float, float, float, float]:
         result.save(out)
         saved = time.process_time()
         result.save(out)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+        peak = peak_gigabytes()
         size = sum(path.stat().st_size for path in out.rglob("*")) / 1e6
         return saved - start, time.process_time() - saved, peak, size
 
@@ -89,7 +88,7 @@ def saving(experiment: str, scratch: str) -> float:
 def measure() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as scratch:
         for experiment in ("ensemble", "explore"):
-            first, again = apart(saving, experiment, [scratch] * 2)
+            first, again = (apart(saving, experiment, scratch) for _ in range(2))
             yield Result(
                 f"Saving the report of `{experiment}` on dutch-words",
                 f"{first:.1f} s at first, and {again:.1f} s in a repeated run",
@@ -97,13 +96,15 @@ def measure() -> Iterator[Result]:
                 again <= 2,
             )
     for work in WORKS:
-        small, large = apart(usage, work)
+        small, large = (apart(usage, work, count) for count in SIZES)
         ratio = large[0] / small[0]
         yield Result(
             f"`{work}` with its report, {SIZES[0]:,} to {SIZES[1]:,} speakers, {DIALECTS} dialects",
-            f"{ratio:.1f}× the time ({small[0]:.0f} and {large[0]:.0f} s, of which a repeated save "
-            f"takes {small[1]:.1f} and {large[1]:.1f}), {small[2]:.1f} and {large[2]:.1f} GB; "
+            f"{ratio:.1f}× the time ({small[0]:.0f} and {large[0]:.0f} s), "
+            f"{small[2]:.1f} and {large[2]:.1f} GB; "
             f"folders of {small[3]:.0f} and {large[3]:.0f} MB",
             "at most 12×, under 4 GB",
             ratio <= 12 and large[2] < 4,
         )
+        measured = f"{large[1]:.1f} s ({small[1]:.1f} s at {SIZES[0]:,})"
+        yield Result(f"Saving it again, at {SIZES[1]:,} speakers", measured, "2 s", large[1] <= 2)

@@ -4,19 +4,16 @@ Each speaker has one utterance, whose features are as large as the encoder's, bu
 is read. 30 fits do nothing with them. Each size runs in a process of its own, for its peak memory.
 """
 
-import multiprocessing
-import resource
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Result
+from benchmarks.harness import Result, apart, peak_gigabytes
 from farm.corpus.corpus import Corpus
 from farm.features.extractor import Extractor
 from farm.models.examples import Examples, TrainingSet
@@ -61,13 +58,11 @@ def run(count: int) -> tuple[float, float]:
         farm.score(dataset := Dataset(corpus, rows), fits, "Empty")
         farm.features(dataset, Constant(), rows)
         seconds = time.process_time() - start
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    return seconds, peak_gigabytes()
 
 
 def measure() -> Iterator[Result]:
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
-        (small, _), (large, gigabytes) = pool.map(run, SIZES)
+    (small, _), (large, gigabytes) = (apart(run, count) for count in SIZES)
     held = SIZES[1] * np.prod(SHAPE) * 2 / 1e9
     yield Result(
         "The plan, the cache and the store, from 2,000 to 20,000 speakers",
