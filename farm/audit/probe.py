@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array
+import pandas as pd
+from scipy.sparse import csc_array, csr_array
 
 from farm.codes import positions_by_code
 from farm.evaluation.folds import NEVER_TESTED, Folds
@@ -66,7 +67,7 @@ class Probe:
         units, self.unit_of = np.unique(cells, return_inverse=True)
         self.unit_dialects, self.unit_folds = units % self.classes, np.zeros_like(units)
         self.unit_folds[self.unit_of] = blank.folds[first]
-        said_by = np.bincount(np.unique(blank.words * len(first) + self.speakers) // len(first))
+        said_by = np.bincount(pd.unique(blank.words * len(first) + self.speakers) // len(first))
         words = np.where(said_by[blank.words] >= _RARE * len(first), blank.words, -1)
         allowed = np.ones(len(blank), bool) if may_train is None else may_train
         self.blocks = []
@@ -215,9 +216,7 @@ def _means(block: _Block, membership: _Membership) -> tuple[np.ndarray, np.ndarr
 
 def _sums_by(codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The sum of the rows of each code. Every code from 0 to the highest occurs."""
-    order = np.argsort(codes, kind="stable")
-    starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
-    return np.add.reduceat(rows[order], starts, dtype=np.float64)
+    return csc_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1))) @ rows
 
 
 def other_words(blank: ScoreTable, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """A dry run: walk through an experiment with made-up scores, then time a sample of its fits."""
 
+import math
 import os
 import time
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from farm.corpus.labels import counted
 from farm.evaluation.scores import ScoreTable
 from farm.features.extractor import Extractor
 from farm.models.model import Model
@@ -59,8 +61,9 @@ class DryRun(Farm):
         row_bytes = 4 * len(dataset.labels.dialect_names)
         disk += sum(_FILE_BLOCK + row_bytes * len(fit.scored) for fit in missing.values())
         lines += [
-            f"CPU hours: about {(fit_seconds + extraction_seconds) / 3600:.2g} "
-            f"({extraction_seconds / 3600:.2g} for features), from {timed} fits timed here",
+            f"CPU hours: {_hours(fit_seconds + extraction_seconds)}, of which features take "
+            f"{extraction_seconds / (fit_seconds + extraction_seconds):.0%}, from {timed} fits "
+            "timed here",
             f"Disk: about {disk / 2**20:,.0f} MB more in FARM_HOME",
         ]
         return "\n".join(lines)
@@ -112,6 +115,12 @@ class DryRun(Farm):
     def _thinned(self, dataset: Dataset, rows: np.ndarray) -> np.ndarray:
         step = int(dataset.seconds[rows].sum() // SAMPLE_AUDIO_SECONDS) + 1
         return rows[:: min(step, len(rows) // (3 * len(dataset.labels.dialect_names)) + 1)]
+
+
+def _hours(seconds: float) -> str:
+    if seconds >= 3600:
+        return f"about {seconds / 3600:,.1f}"
+    return f"under one (about {counted(math.ceil(seconds / 60), 'minute')})"
 
 
 class DryRunOver(Exception):

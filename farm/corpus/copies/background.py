@@ -5,12 +5,16 @@ both also hold speech of their own, between those stretches or beside them.
 """
 
 from collections.abc import Sequence
+from functools import cache
 
+import numba
 import numpy as np
 import pandas as pd
 
 from farm.corpus.copies.fingerprints import REACH, STEP
-from farm.corpus.copies.search import ENOUGH, SPOKEN, depths_of, is_whole
+from farm.corpus.copies.search import ENOUGH, SPOKEN, depths_of, is_whole, wrong_bits
+
+_Frames = tuple[np.ndarray, np.ndarray]  # codes and depths
 
 _OWN_SHARE = 0.2  # of the speech among the stretches: a poor copy loses less than this
 _OWN_SECONDS = 0.13  # of sound beside a short match: less than any word
@@ -25,36 +29,53 @@ def without_background(stretches: pd.DataFrame, fingerprints: Sequence[np.ndarra
     spans = np.rint(stretches[["start", "end", "shift"]].to_numpy(float) / STEP).astype(int)
     seconds = (stretches["end"] - stretches["start"]).to_numpy()
     wholes, kept = is_whole(stretches).to_numpy(), np.zeros(len(stretches), bool)
-    for (first, second), rows in stretches.groupby(["first", "second"]).indices.items():
-        pair = fingerprints[first], fingerprints[second]
-        share, beside = _own_speech(*pair, spans[rows])
+
+    @cache
+    def frames(recording: int) -> _Frames:
+        return fingerprints[recording]["code"].copy(), depths_of(fingerprints[recording]["level"])
+
+    for (first, second), rows in stretches.groupby(["first", "second"]).indices.items():  # type: ignore[misc]
+        pair = frames(first), frames(second)
+        share, beside = _own_speech(pair, spans[rows])
         if share <= _OWN_SHARE:
             is_long = seconds[rows].sum() >= ENOUGH
             kept[rows] = is_long or wholes[rows].any() or beside <= _OWN_SECONDS
         else:  # such as a recorded question, in recordings that also share a noise
             for row in rows[seconds[rows] >= ENOUGH]:
-                kept[row] = _own_speech(*pair, spans[[row]])[0] <= _OWN_SHARE
+                kept[row] = _own_speech(pair, spans[[row]])[0] <= _OWN_SHARE
     return stretches[kept]
 
 
-def _own_speech(one: np.ndarray, other: np.ndarray, spans: np.ndarray) -> tuple[float, float]:
+@numba.njit(cache=True)
+def _own_speech(pair: tuple[_Frames, _Frames], spans: np.ndarray) -> tuple[float, float]:
     """What the spans (start, end and shift, in frames) leave unmatched, in the recording that has
     less: a share of the speech from the first span to the last, and seconds of sound beyond."""
-    matched = np.zeros(len(one), bool), np.zeros(len(other), bool)
-    for start, end, shift in spans:
-        wrong = np.bitwise_count(
-            one["code"][start:end] ^ other["code"][start + shift : end + shift]
-        )
-        wrong[:_EDGE] = wrong[-_EDGE:] = 0
-        sums = np.convolve(wrong, np.ones(_SYLLABLE))[_SYLLABLE // 2 :][: len(wrong)]
-        agrees = sums <= _WRONG_BITS * _SYLLABLE
-        matched[0][start:end] |= agrees
-        matched[1][start + shift : end + shift] |= agrees
-    shares, seconds = [], []
-    for frames, own, shift in zip((one, other), matched, (0, spans[:, 2]), strict=True):
-        depths = depths_of(frames["level"])
-        among = slice(min(spans[:, 0] + shift), max(spans[:, 1] + shift))
-        spoken = depths[among] <= SPOKEN
-        shares.append(np.sum(spoken & ~own[among]) / max(spoken.sum(), 1))
-        seconds.append(np.sum(np.delete(depths, among) <= _HEARD) * STEP)
-    return min(shares), min(seconds)
+    share, beside = 1.0, np.inf
+    for side in range(2):
+        (codes, depths), others = pair[side], pair[1 - side][0]
+        matched, first, last = np.zeros(len(codes), np.bool_), len(codes), 0
+        for span in range(len(spans)):
+            shift = spans[span, 2]
+            start, end = spans[span, 0] + side * shift, spans[span, 1] + side * shift
+            _mark(matched, codes, others, start, end, -shift if side else shift)
+            first, last = min(first, start), max(last, end)
+        spoken = own = heard = 0
+        for frame in range(len(codes)):
+            if not first <= frame < last:
+                heard += depths[frame] <= _HEARD
+            elif depths[frame] <= SPOKEN:
+                spoken, own = spoken + 1, own + (not matched[frame])
+        share, beside = min(share, own / max(spoken, 1)), min(beside, heard * STEP)
+    return share, beside
+
+
+@numba.njit(cache=True)
+def _mark(
+    matched: np.ndarray, codes: np.ndarray, others: np.ndarray, start: int, end: int, shift: int
+) -> None:
+    """The frames of a span around which the codes agree."""
+    for frame in range(start, end):
+        wrong, low = 0, frame - _SYLLABLE // 2
+        for near in range(max(low, start + _EDGE), min(low + _SYLLABLE, end - _EDGE)):
+            wrong += wrong_bits(codes[near], others[near + shift])
+        matched[frame] |= wrong <= _WRONG_BITS * _SYLLABLE

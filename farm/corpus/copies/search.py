@@ -47,6 +47,7 @@ def common_stretches(fingerprints: Sequence[np.ndarray], groups: np.ndarray) -> 
     )
     seeds.sort()
     found = _extend(seeds, codes, depths, owners, edges)
+    del seeds  # millions, where the voices are very alike
     pairs = owners[found[:, 0]].astype(np.int64) << 32 | owners[found[:, 0] + found[:, 2]]
     order = np.lexsort((-found[:, 5], pairs))
     kept = order[_unclaimed(found[order], pairs[order], len(codes))]
@@ -111,8 +112,8 @@ def _sorted(codes: np.ndarray, frames: np.ndarray, rotation: int) -> np.ndarray:
 
 
 @numba.njit(cache=True, inline="always")
-def _wrong_bits(codes: np.ndarray, one: int, other: int) -> int:
-    bits = np.int64(codes[one] ^ codes[other])
+def wrong_bits(one: int, other: int) -> int:
+    bits = np.int64(one ^ other)
     bits -= (bits >> 1) & 0x55555555
     bits = (bits & 0x33333333) + ((bits >> 2) & 0x33333333)
     return int((((bits + (bits >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24) & 0xFF)
@@ -130,8 +131,8 @@ def _seeds(
             one, other = min(here, there), max(here, there)
             if other + _AHEAD >= len(codes) or groups[owners[one]] == groups[owners[other]]:
                 continue
-            wrong = _wrong_bits(codes, one, other)
-            if wrong + _wrong_bits(codes, one + _AHEAD, other + _AHEAD) <= 12:
+            wrong = wrong_bits(codes[one], codes[other])
+            if wrong + wrong_bits(codes[one + _AHEAD], codes[other + _AHEAD]) <= 12:
                 seeds.append((other - one) << 32 | one)
     return np.array(seeds, np.int64)
 
@@ -181,7 +182,7 @@ def _walk(
         if min(one, other) <= _LOUD and abs(one - other - gain) > _LEVEL_TOLERANCE:
             score -= _WRONG_BITS
         elif max(one, other) <= _LOUD:
-            score += _WRONG_BITS - _wrong_bits(codes, frame, frame + distance)
+            score += _WRONG_BITS - wrong_bits(codes[frame], codes[frame + distance])
         if score >= best:
             best, reached = score, frame
         elif score < best - _GIVE_UP:

@@ -36,6 +36,7 @@ def walk(sources: Iterable[Path], findings: Findings) -> list[Path]:
                 repeated += [Path(folder)] * (real != folder)
                 continue
             entered.add(real)
+            names = [name for name in names if not name.startswith(".farm-")]  # our own lists
             hidden += [Path(legible(Path(folder, n))) for n in folders + names if _is_hidden(n)]
             folders[:] = sorted(name for name in folders if not _is_hidden(name))
             for path in (Path(folder, name) for name in sorted(names) if not _is_hidden(name)):

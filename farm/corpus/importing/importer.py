@@ -18,6 +18,7 @@ from farm.corpus.limits import MOST_ROWS
 from farm.corpus.manifest import check_speakers, tidy_labels
 from farm.corpus.tables import seconds
 from farm.errors import InputError
+from farm.output import CONTENTS
 from farm.tables import csv_text, write_csv
 
 _FIRST_COLUMNS = ["path", "speaker", "dialect", "word", "start", "end", "site", "gender"]
@@ -69,6 +70,10 @@ def _name_passed_over(
     used = {Path(path) for name in columns for path in rows[name].unique()}
     tables = [request.speakers, request.regions, request.out, *map(Path, request.label_map)]
     used |= {path.absolute().parent.resolve() / path.name for path in tables if path}
+    # What `farm corpus segment` leaves beside its TextGrids
+    manifests = (path for path in sources.files if path.name == "manifest.csv")
+    ours = [path.parent for path in manifests if (path.parent / CONTENTS).exists()]
+    used |= {folder / name for folder in ours for name in ("manifest.csv", "review.csv")}
     recordings = [path for path in sources.recordings if path not in used]
     findings.name_the_rest("Recordings of which no row is left", recordings)
     findings.name_the_rest("Other files passed over", [p for p in sources.files if p not in used])

@@ -10,6 +10,7 @@ from farm.corpus.importing.listed import with_files
 from farm.corpus.labels import label_key, label_keys
 from farm.corpus.manifest import ROW_COLUMNS
 from farm.corpus.tables import read_table
+from farm.output import CONTENTS
 
 
 class Segmented:
@@ -18,7 +19,8 @@ class Segmented:
     def __init__(self, files: Sequence[Path], grids: Sequence[Path], findings: Findings) -> None:
         above = {folder for grid in grids for folder in grid.parents}
         paths = [path for path in files if path.name == "manifest.csv" and path.parent in above]
-        findings.name("Read only for where the recordings are, and for speakers' columns", paths)
+        others = [path for path in paths if not (path.parent / CONTENTS).exists()]
+        findings.name("Read only for where the recordings are, and for speakers' columns", others)
         tables = [with_files(read_table(path, ["path", "speaker"]), path.parent) for path in paths]
         self._rows = pd.concat(tables).fillna("") if tables else None
 
