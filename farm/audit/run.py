@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, get_args
 
-import numpy as np
 import pandas as pd
 
 from farm.corpus.corpus import Corpus
@@ -51,7 +50,7 @@ class Run:
     def decisions(self) -> pd.DataFrame:
         return next(iter(self.tables.values()))[_COLUMNS].sort_values(_COLUMNS, ignore_index=True)
 
-    def predictions(self, setup: Setup) -> dict[Unit, Predictions]:
+    def predictions(self) -> dict[Unit, Predictions]:
         """With the figures that the run itself reported."""
         units = {}
         for unit, table in self.tables.items():
@@ -59,7 +58,7 @@ class Run:
                 k: tuple(v) if isinstance(v, list) else v
                 for k, v in self.summary.by_unit.get(unit, {}).items()
             }
-            figure = Accuracy(**own) if own else measure(_as_table(setup, table))
+            figure = Accuracy(**own) if own else measure(_as_table(table))
             units[unit] = Predictions(table, figure)
         return units
 
@@ -97,7 +96,7 @@ def run_check(setup: Setup, run: Run | None) -> Check:
         reason = "Pass `--run DIR` to see a run's accuracy by gender and site, and whom it misses."
         return Check(name, title, "not checked", reason)
     decisions, title = run.decisions, f"The run {run.name}"
-    corpus, table = setup.corpus, _as_table(setup, decisions)
+    corpus, table = setup.corpus, _as_table(decisions)
     genders = corpus.utterances.groupby("speaker")["gender"].first()
     sites = corpus.speakers.get("site", pd.Series(dtype=str))
     sentences, subgroups, extras = [], {}, {}
@@ -127,21 +126,10 @@ def run_check(setup: Setup, run: Run | None) -> Check:
     )
 
 
-def _as_table(setup: Setup, decisions: pd.DataFrame) -> ScoreTable:
-    dialects = pd.Index(sorted({*decisions["dialect"], *decisions["predicted"]}))
-    speakers = setup.corpus.speakers.index.get_indexer(pd.Index(decisions["speaker"]))
-    return ScoreTable(
-        rows=np.arange(len(decisions)),
-        words=np.zeros_like(speakers),
-        speakers=speakers,
-        groups=speakers,  # a site's interval can only come from its speakers
-        folds=pd.factorize(decisions["fold"])[0],
-        dialects=dialects.get_indexer(pd.Index(decisions["dialect"])),
-        scores=np.eye(len(dialects), dtype=bool)[
-            dialects.get_indexer(pd.Index(decisions["predicted"]))
-        ],
-        kind="margin",
-    )
+def _as_table(decisions: pd.DataFrame) -> ScoreTable:
+    dialects = sorted({*decisions["dialect"], *decisions["predicted"]})
+    # A site's interval can only come from its speakers.
+    return ScoreTable.of_decisions(decisions, dialects, group="speaker")
 
 
 def _always_missed(decisions: pd.DataFrame) -> pd.DataFrame:

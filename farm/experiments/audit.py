@@ -58,7 +58,7 @@ def audit(
         )
         return replace(outcome, findings=outcome.findings[::-1])  # the checks lead
 
-    summary, units = audited.summary, audited.predictions(setup)
+    summary, units = audited.summary, audited.predictions()
     figures = {
         f"One {unit}, in the run {audited.name}": own.figure
         for unit, own in units.items()

@@ -304,3 +304,12 @@ def test_a_manifest_with_durations_is_the_one_with_ends(tmp_path):
 def test_long_is_a_longitude_only_beside_a_latitude(tmp_path):
     path = write_rows(tmp_path / "t.csv", [["path", "long"], ["a", "yes"]])
     assert list(read_table(path, ["path"])) == ["path", "long"]
+
+
+def test_what_r_writes_for_a_missing_value_is_blank(tmp_path):
+    path = tmp_path / "r.csv"
+    path.write_text('"","path","dialect","site","end"\n"1","a,NA,.wav","NA",NA,NA\n')
+    cells = read_table(path, ["path"]).iloc[0]
+    assert cells[["path", "dialect", "site", "end"]].tolist() == ["a,NA,.wav", "NA", "", ""]
+    path.write_text("path,dialect,end\na.wav,NA,NA\n")
+    assert read_table(path, ["path"]).iloc[0][["dialect", "end"]].tolist() == ["NA", ""]

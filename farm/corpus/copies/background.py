@@ -28,6 +28,7 @@ def without_background(stretches: pd.DataFrame, fingerprints: Sequence[np.ndarra
     """Those of `search.common_stretches` in which the speech itself is shared."""
     spans = np.rint(stretches[["start", "end", "shift"]].to_numpy(float) / STEP).astype(int)
     seconds = (stretches["end"] - stretches["start"]).to_numpy()
+    scores = stretches["score"].to_numpy()
     wholes, kept = is_whole(stretches).to_numpy(), np.zeros(len(stretches), bool)
 
     @cache
@@ -40,8 +41,9 @@ def without_background(stretches: pd.DataFrame, fingerprints: Sequence[np.ndarra
         if share <= _OWN_SHARE:
             is_long = seconds[rows].sum() >= ENOUGH
             kept[rows] = is_long or wholes[rows].any() or beside <= _OWN_SECONDS
-        else:  # such as a recorded question, in recordings that also share a noise
-            for row in rows[seconds[rows] >= ENOUGH]:
+        else:  # one may stand alone: a recorded question beside a noise, or an overlap beside luck
+            outweighs = wholes[rows] & (2 * scores[rows] > scores[rows].sum())
+            for row in rows[outweighs | (seconds[rows] >= ENOUGH)]:
                 kept[row] = _own_speech(pair, spans[[row]])[0] <= _OWN_SHARE
     return stretches[kept]
 

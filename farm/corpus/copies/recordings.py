@@ -9,7 +9,7 @@ from farm.corpus.copies.waveforms import Verdict, compare
 from farm.corpus.inspection import fingerprints_of
 from farm.files import digest
 
-_VERSION = 2  # raise it when the same fingerprints give other copies
+_VERSION = 3  # raise it when the same fingerprints give other copies
 _COLUMNS = {"first": int, "second": int} | dict.fromkeys(
     ("start", "end", "shift", "overlap"), float
 )

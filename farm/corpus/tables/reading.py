@@ -10,7 +10,14 @@ import pandas as pd
 from farm.corpus.labels import listing
 from farm.corpus.limits import MOST_ROWS
 from farm.corpus.tables.columns import header_names, keyed, map_columns, refuse_ignoring, spellings
-from farm.corpus.tables.text import ROWS_AT_ONCE, Rows, json_records, read_text, split_rows
+from farm.corpus.tables.text import (
+    ROWS_AT_ONCE,
+    Rows,
+    json_records,
+    read_text,
+    split_rows,
+    without_missing,
+)
 from farm.corpus.tables.times import with_start_and_end
 from farm.corpus.tables.workbooks import WORKBOOK_SUFFIXES, cell_text, is_workbook, read_sheets
 from farm.errors import InputError
@@ -62,6 +69,7 @@ def read_table(
         records = pd.concat(parts or [pd.DataFrame()]).fillna("")
         _refuse_too_many(path, len(records))
         return _from_frame(records, path, mapping, lacking)
+    text = without_missing(text)
     readings = {delimiter: split_rows(path, text, delimiter) for delimiter in ",;\t"}
     found = _headers(path, readings, mapping, lacking, are_guesses=True)
     delimiter = max(found, key=lambda delimiter: len(found[delimiter]))
@@ -244,6 +252,8 @@ def _finished(
         raise InputError(f"{source} has a header but no rows.")
     table = map_columns(table.rename_axis("row"), mapping)
     if "path" in table:
+        for name in table.columns.intersection(["start", "end", "channel"]):
+            table[name] = table[name].replace("NA", "")  # from R, and no label in these
         table = with_start_and_end(table, {*mapping, *mapping.values()}, notices)
     table.attrs = {"notices": notices} if notices else {}
     return table

@@ -22,6 +22,8 @@ ROWS_AT_ONCE = 20_000
 WIDE_MARKS = (codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE, codecs.BOM_UTF32_BE)
 
 _JSON_ADVICE = 'Write one JSON object a line, as in {"path": "a.wav", "speaker": "a"}.'
+_ALL_QUOTED = re.compile(r'"[^"]*"([,;\t]"[^"]*")+\n[^"]*"')
+_QUOTED_OR_NA = re.compile(r'("[^"]*")|(?<=[,;\t\n])NA(?![^,;\t\n])')
 _COMMON_VOICE = re.compile(r"^ *client[_ ]id *\t|\t *client[_ ]id *(\t|$)", re.I | re.M)
 
 
@@ -50,6 +52,13 @@ def read_text(path: Path) -> str:
     if is_binary or "\0" in (text := decoded(data)):
         raise InputError(f"{path} is not plain text. Save it as UTF-8 text, or a table as .xlsx.")
     return text
+
+
+def without_missing(text: str) -> str:
+    """R's `write.csv` quotes the header and all text, and writes a bare NA for an empty cell."""
+    if "NA" not in text or not _ALL_QUOTED.match(text):
+        return text
+    return _QUOTED_OR_NA.sub(lambda found: found[1] or "", text)
 
 
 def split_rows(path: Path, text: str, delimiter: str, *, keep_spaces: bool = False) -> Rows:
