@@ -7,6 +7,14 @@ from farm.errors import InputError
 from farm.files import farm_home
 from farm.runtime.disk_use import PRUNABLE, disk_use, prune
 
+_KEPT = {
+    "artifacts": "MLflow's reports and models",
+    "audio": "what the check found in each recording",
+    "drawings": "the newest charts",
+    "mlflow.db": "MLflow's runs",
+    "outbox": "results that wait for MLflow",
+}
+
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -32,6 +40,6 @@ def run(options: argparse.Namespace) -> None:
         print(f"Freed {freed / 2**20:,.1f} MB.")
     print(home)
     for name, (files, size) in disk_use(home).items():
-        meaning = PRUNABLE.get(name, "never pruned")
+        meaning = PRUNABLE.get(name) or f"{_KEPT.get(name, 'other')} (never pruned)"
         unit = "file" if files == 1 else "files"
         print(f"  {name:<18}{size / 2**20:>10,.1f} MB{files:>10,} {unit:<8}{meaning}")
