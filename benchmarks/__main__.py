@@ -16,8 +16,9 @@ THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_
 # These use one core, and measure accuracy, memory or their own CPU time, so they run side by side,
 # the longest first. The others measure wall time or race a peer, and get the machine to themselves.
 SIDE_BY_SIDE = (
-    *("intervals", "voices", "word_lists", "audit_seeds", "interviews", "false_flags", "reports"),
-    *("distances_scale", "locating", "copies", "accent_strength", "screening"),
+    *("voices", "word_lists", "intervals", "interviews", "audit_seeds", "reports"),
+    *("distances_scale", "corpus_scale", "false_flags", "locating", "copies", "accent_strength"),
+    *("probes", "screening", "audit", "store_scale"),
 )
 
 
