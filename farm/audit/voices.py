@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.stats import hypergeom
 
 from farm.audit.confounds import sample_rows
 from farm.corpus.labels import counted, listing
@@ -188,6 +187,8 @@ def _second_voice(setup: Setup, voices: pd.Series, has_speech: bool) -> Check:
 
 def _concentration(people: pd.DataFrame, has: pd.Series) -> str:
     """The dialect or site in which a voice is heard more than chance would have it, if any."""
+    from scipy.stats import hypergeom  # slow to import, and most runs never come here
+
     for column in people.columns.intersection(["dialect", "site"]):
         values = people[column]
         counts, sizes = has.groupby(values).sum(), values.value_counts().sort_index()

@@ -24,10 +24,13 @@ class Extraction:
     extractor_key: str  # as the driver found it
     shards: dict[str, list[int]]  # each cache file's clips, as positions
 
+    @property
+    def is_ours(self) -> bool:
+        return type(self.extractor).__module__.startswith("farm.")
+
     def run(self, clips: Sequence[np.ndarray]) -> dict[str, bytes]:
         # The key of a user's class hashes its code and globals, which pickling does not keep alike.
-        is_ours = type(self.extractor).__module__.startswith("farm.")
-        if is_ours and self.extractor.key() != self.extractor_key:
+        if self.is_ours and self.extractor.key() != self.extractor_key:
             raise InputError(
                 f"{self.extractor} differs between the driver and a worker. Give every machine "
                 "the same version of Dialect Farm and the same checkpoint."

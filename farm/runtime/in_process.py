@@ -44,13 +44,7 @@ class InProcess:
         return answers
 
     def extract(self, jobs: Sequence[ExtractionJob], advance: Advance) -> None:
-        with threadpool_limits(1):  # as on Ray, since sums round differently on more threads
-            for job in jobs:
-                clips = read_utterances(job.utterances)
-                for extraction in job.extractions:
-                    self._features.save(extraction.run(clips))
-                del clips  # or two long recordings would be held at once
-                advance(job.seconds)
+        extract_here(jobs, self._features, advance)
         self._note(Receipt("", cores=1))
 
     def train(self, plan: Plan, advance: Advance) -> None:
@@ -62,3 +56,13 @@ class InProcess:
                     self._fits.save({key: data})
                     advance(plan.costs[key])
         self._note(Receipt("", cores=1, fit_seconds=time.monotonic() - start))
+
+
+def extract_here(jobs: Sequence[ExtractionJob], features: Store, advance: Advance) -> None:
+    with threadpool_limits(1):  # as on Ray, since sums round differently on more threads
+        for job in jobs:
+            clips = read_utterances(job.utterances)
+            for extraction in job.extractions:
+                features.save(extraction.run(clips))
+            del clips  # or two long recordings would be held at once
+            advance(job.seconds)

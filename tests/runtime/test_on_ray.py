@@ -68,6 +68,7 @@ def test_rounds_keep_their_processes_and_trials_say_what_they_run(dataset, tmp_p
             models = [Noting(seed=10 * number + n, log=str(log)) for n in range(count)]
             fits = [fit for model in models for fit in toy_fits(dataset, [model])]
             farm.score(dataset, fits, f"Round {number}")
+            farm.features(dataset, Mfcc(band=3000 + number), np.arange(3))  # too few to end them
     assert len({entry["pid"] for entry in notes(log)}) <= 2
     assert notes(log)[8]["title"].strip() == "ray::Round 2, batch 1 of 1: 1 fit of toy on kaka"
 

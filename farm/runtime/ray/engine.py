@@ -13,6 +13,7 @@ import ray
 
 from farm.features.extractor import Extractor
 from farm.models.model import Model
+from farm.runtime.in_process import extract_here
 from farm.runtime.plan import ExtractionJob, Plan
 from farm.runtime.progress import Advance
 from farm.runtime.ray.actors import FitKeeper, SpeakerCache, start_here
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from farm.runtime.ray.tuning import Tuning
 
 MOST_CACHES = 8
+LITTLE_AUDIO = 1200  # seconds, whose light features cost less than starting the trials again
 
 
 class OnRay:
@@ -41,7 +43,7 @@ class OnRay:
         *,
         embedded: bool,
     ) -> None:
-        self._note, self._machines = note, Machines(workers)
+        self._features, self._note, self._machines = features, note, Machines(workers)
         logs = ray._private.worker.global_worker.node.get_logs_dir_path()
         self._launches, self._said = Launches(Path(logs, "monitor.log")), set[str]()
         self.owners = min(max((psutil.cpu_count() or 1) // 2, 2), MOST_CACHES)
@@ -96,8 +98,13 @@ class OnRay:
         return answers
 
     def extract(self, jobs: Sequence[ExtractionJob], advance: Advance) -> None:
-        extractors = {each.extractor for job in jobs for each in job.extractions}
+        extractions = [each for job in jobs for each in job.extractions]
+        extractors = {each.extractor for each in extractions}
         memory = {extractor: extractor.memory() for extractor in extractors}
+        is_light = all(each.is_ours for each in extractions) and not any(memory.values())
+        if self._tuning and is_light and sum(job.seconds for job in jobs) <= LITTLE_AUDIO:
+            extract_here(jobs, self._features, advance)
+            return
 
         def done(seconds: float, _: None, receipt: Receipt) -> None:
             self._take(receipt)
