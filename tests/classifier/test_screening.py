@@ -37,3 +37,9 @@ def test_speech_is_found_late_in_a_noisy_recording(words):
     assert holds_speech(sound)
     probabilities, steps = speech_probabilities(sound), len(speech) // STEP
     assert probabilities[: -steps - 2].mean() < 0.1 < 0.6 < probabilities[-steps:].mean()
+
+
+def test_a_tune_that_half_fools_the_voice_detector_holds_no_speech():
+    tune = sounds.music(np.random.default_rng(36), vibrato=0.02)
+    assert holds_speech(tune, lenient=True)
+    assert not holds_speech(tune)
