@@ -8,12 +8,17 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from farm.files import write_atomically
 
 # Apostrophes that were there already count too, or taking ours off would be ambiguous.
 _FORMULA = re.compile(r"'*(?![-+]?\d+(\.\d+)?\Z)\s*[=+\-@]")
+_SPECIAL = re.compile(r'[",\n\r]')
+_TEXT = pa.large_string()
 
 
 def guard(cell: Any) -> Any:
@@ -25,11 +30,43 @@ def unguard(cell: str) -> str:
 
 
 def csv_text(table: pd.DataFrame, *, header: bool = True) -> str:
-    """The table without its index, for standard output."""
-    guarded = table.apply(
-        lambda column: column if column.dtype.kind in "biuf" else column.map(guard)
-    )
-    return guarded.rename(columns=guard).to_csv(index=False, header=header, lineterminator="\n")
+    """The table without its index, for standard output.
+
+    It is what `to_csv` writes, in a fraction of the time that it takes over numbers.
+    """
+    text = table.iloc[:0].rename(columns=guard).to_csv(index=False, lineterminator="\n") * header
+    if table.empty:
+        return text
+    # A line with nothing on it would be read as no row.
+    blank = '""' * (len(table.columns) == 1)
+    columns = [_cells(column).fill_null(blank) for _, column in table.items()]
+    lines = pc.binary_join_element_wise(*columns, pa.scalar(",", _TEXT))
+    return text + "\n".join([*lines.to_pylist(), ""])
+
+
+def _cells(column: pd.Series) -> pa.Array:
+    """Null where a cell is empty."""
+    if column.dtype == np.float64:
+        values = column.to_numpy()
+        # Arrow writes these otherwise than Python: 1 for 1.0, and with other exponents.
+        unlike = (values == np.rint(values)) | (np.abs(values) < 1e-4) | (np.abs(values) >= 1e9)
+        cells = pa.array(values, from_pandas=True).cast(_TEXT)
+        bits, places = np.unique(values[unlike].view(np.int64), return_inverse=True)
+        spelt = pa.array(map(repr, bits.view(np.float64).tolist()), _TEXT)
+        return pc.replace_with_mask(cells, unlike, spelt.take(places))
+    if column.dtype == np.float32:
+        return pa.array(column.to_numpy().astype(str), _TEXT, mask=column.isna().to_numpy())
+    if column.dtype == object:  # spelt first, since 1, 1.0 and True are equal
+        places, values = pd.factorize(column.map(lambda cell: str(guard(cell)), na_action="ignore"))
+    else:
+        places, values = pd.factorize(column)
+        values = (values if column.dtype.kind in "biufM" else values.map(guard)).astype(str)
+    cells = [_quoted(cell) or None for cell in values.tolist()]
+    return pa.array(cells, _TEXT).take(pa.array(places, mask=places < 0))
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"' if _SPECIAL.search(cell) else cell
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
