@@ -88,7 +88,8 @@ def copied(study: Setup, copies: bool) -> Setup:
 def trained(setup: Setup, options: argparse.Namespace) -> Evaluation:
     """The nested part of `farm train`."""
     axes = {"checkpoint": [options.checkpoint]} if options.checkpoint else {}
-    return cross_validate(setup, Recipe.speech(setup, options.model, axes))
+    recipe = Recipe.speech(setup, options.model, axes)
+    return cross_validate(setup, recipe.for_copies(setup) if setup.has_copies else recipe)
 
 
 def without(setup: Setup, language: str) -> Setup:
@@ -134,9 +135,7 @@ def tested(
 
 
 def rows_of(manifest: Path) -> pd.DataFrame:
-    """Read as for prediction: to the corpus check, one noise under two speakers is a copy."""
-    rows = load_corpus(manifest, labelled=False).utterances
-    return rows.assign(dialect=rows["speaker"].map(pd.read_csv(manifest, index_col=0)["dialect"]))
+    return load_corpus(manifest).utterances
 
 
 def conditions(study: farm.Study, options: argparse.Namespace) -> Iterator[str]:
@@ -188,18 +187,16 @@ def rooms(study: farm.Study, options: argparse.Namespace) -> Iterator[str]:
         name = confound.__name__
         placed = farm.Study(corpus(confound, name, own), None, study.farm, study.seed)
         swapped = {"swapped": rows_of(corpus(confound, f"{name}-swapped", other))}
-        for copies in sorted({False, options.copies}):
-            evaluation = trained(copied(placed, copies), options)
-            tables = evaluation.utterances.table, tested(evaluation, swapped)["swapped"][0]
-            figures = " | ".join(f"{balanced_accuracy(table):.1%}" for table in tables)
-            yield f"{name}, {'with' if copies else 'no'} copies | {figures}"
+        evaluation = trained(copied(placed, options.copies), options)
+        tables = evaluation.utterances.table, tested(evaluation, swapped)["swapped"][0]
+        yield "{} | {:.1%} | {:.1%} swapped".format(name, *map(balanced_accuracy, tables))
 
 
 def main() -> None:
     parts = {part.__name__: part for part in (conditions, rooms, unknown)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--model", default="encoder")
+    parser.add_argument("--model", default="auto")
     parser.add_argument("--checkpoint")
     parser.add_argument("--copies", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--seed", type=int, default=0)

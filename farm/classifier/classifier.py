@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from farm.classifier import folder
+from farm.classifier.margins import trimmed
 from farm.classifier.predictor import By, Heard, Predictor, Recordings, Source, require_unit
 from farm.classifier.recordings import with_own_columns
 from farm.errors import InputError
@@ -40,6 +41,8 @@ class Classifier(Predictor):
     training_audio: State = field(repr=False, default_factory=dict)  # format 1 has none
     typicality: Typicality | None = field(repr=False, default=None)  # nor this
     decline: float = 0.0  # the typicality below which speech gets no dialect
+    # The usual and the longest seconds of each word's training takes. Formats 1 and 2 have none.
+    word_seconds: Mapping[str, Sequence[float]] = field(repr=False, default_factory=dict)
 
     @classmethod
     def load(cls, path: Source) -> Self:
@@ -103,6 +106,12 @@ class Classifier(Predictor):
 
     def score(self, clips: Sequence[np.ndarray], word: str = "") -> np.ndarray:
         """Unscreened scores (clips, dialects), as evaluation has them, of 16 kHz mono samples."""
+        return self._measure(clips, word)[:, :-1]
+
+    def _measure(self, clips: Sequence[np.ndarray], word: str) -> np.ndarray:
+        """The scores, and the novelty as a last column."""
+        if word in self.word_seconds:
+            clips = [trimmed(clip, *self.word_seconds[word]) for clip in clips]
         models = [system[word] for system in self.systems]
         weights = self.fusion.state_["weights"] if self.fusion else [1]
         # A system of weight 0 adds nothing, and may be an encoder that takes seconds to load.
@@ -115,7 +124,10 @@ class Classifier(Predictor):
             scores = [
                 own - offsets[word] for own, offsets in zip(scores, self.offsets, strict=True)
             ]
-        return self.fusion.apply(scores, self._kinds()) if self.fusion else scores[0]
+        each = [m.novelty(examples) if w else None for m, w in zip(models, weights, strict=True)]
+        fused = self.fusion.apply(scores, self._kinds()) if self.fusion else scores[0]
+        novelty = self.fusion.novelty(each) if self.fusion else each[0]
+        return np.column_stack([fused, nothing[:, 0] if novelty is None else novelty])
 
     @property
     def _is_lenient(self) -> bool:
@@ -127,9 +139,9 @@ class Classifier(Predictor):
         return [*map(offset_kind, kinds)] if self.offsets else kinds
 
     def _decide(self, rows: pd.DataFrame, heard: Heard) -> Decisions:
-        scores = np.zeros((len(rows), len(self.dialects)))
+        measures = np.zeros((len(rows), len(self.dialects) + 1))
         for scored, _, own in heard:
-            scores[scored] = own
+            measures[scored] = own
         speakers, nothing = rows["speaker"].factorize()[0], np.zeros(len(rows), int)
         table = ScoreTable(
             rows=np.arange(len(rows)),
@@ -138,7 +150,8 @@ class Classifier(Predictor):
             groups=speakers,
             folds=nothing,
             dialects=nothing,
-            scores=scores,
+            scores=measures[:, :-1],
+            novelty=measures[:, -1],
             kind=self.fusion.score_kind if self.fusion else self._kinds()[0],
         )
         amounts = evidence(rows)

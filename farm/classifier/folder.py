@@ -26,7 +26,7 @@ from farm.models.estimator import Estimator
 from farm.models.model import Model, State
 from farm.models.registry import model_class, name_of
 
-FORMAT = 2
+FORMAT = 3
 DESCRIPTION = "classifier.json"
 _ARRAYS = "classifier-{}.safetensors"
 _FUSIONS = {
@@ -72,7 +72,7 @@ def files(
         "systems": [[_describe(*entry) for entry in system.items()] for system in systems],
         "arrays": digest(data),
     }
-    description["checksum"] = _checksum(description)
+    description["checksum"] = checksum(description)
     text = json.dumps(description, indent=2, ensure_ascii=False)
     return {_ARRAYS.format(description["arrays"]): data, DESCRIPTION: text.encode()}
 
@@ -123,7 +123,7 @@ def _assemble(folder: Path, description: Mapping[str, Any]) -> dict[str, Any]:
     ]
     if description["format"] == 1:
         check_first_format(description, systems, fusion, stored=len(states))
-    elif description["checksum"] != _checksum(description):
+    elif description["checksum"] != checksum(description):
         raise ValueError("it does not match its checksum")
     added = description if description["format"] > 1 else _BEFORE_FORMAT_2
     return {name: description[name] for name in _PLAIN_FIELDS} | {
@@ -133,13 +133,14 @@ def _assemble(folder: Path, description: Mapping[str, Any]) -> dict[str, Any]:
         ],
         "typicality": added["typicality"] and Typicality(**added["typicality"]),
         "decline": added["decline"],
+        "word_seconds": description["word_seconds"] if description["format"] > 2 else {},
         "fusion": fusion,
         "training_audio": states.get("training_audio", {}),
         "confidence": Confidence(**description["confidence"]),
     }
 
 
-def _checksum(description: Mapping[str, Any]) -> str:
+def checksum(description: Mapping[str, Any]) -> str:
     """Of the values, so that a program may lay the file out anew, or write 8000 for 8000.0."""
 
     def checked(fields: dict[str, Any]) -> dict[str, Any]:

@@ -145,6 +145,10 @@ class Predictor(ABC):
     def _is_lenient(self) -> bool:
         return False
 
+    def _measure(self, clips: Sequence[np.ndarray], word: str) -> np.ndarray:
+        """What `_listen` keeps of each clip."""
+        return self.score(clips, word)
+
     def _fault(self, samples: np.ndarray) -> str:
         if not holds_speech(samples, lenient=self._is_lenient):
             return NOT_SPEECH
@@ -159,7 +163,7 @@ class Predictor(ABC):
             reasons = np.array([*map(self._fault, clips.values())])
             rows.loc[batch.index, "reason"], enough = reasons, reasons == ""
             for word, own in batch[enough].groupby("word"):
-                scores = self.score([clips[row] for row in own.index], str(word))
+                scores = self._measure([clips[row] for row in own.index], str(word))
                 heard.append((own.index.to_numpy(), str(word), scores))
             clips.clear()  # or two long recordings would be held at once
         return heard

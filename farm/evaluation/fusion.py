@@ -36,7 +36,14 @@ class Fusion(ABC):
     def fuse(self, tables: Sequence[ScoreTable]) -> ScoreTable:
         scores = self.apply([table.scores for table in tables], [table.kind for table in tables])
         notes = tuple(note for table in tables for note in table.notes)
-        return replace(tables[0], scores=scores, kind=self.score_kind, notes=notes)
+        novelty = self.novelty([table.novelty for table in tables])
+        return replace(tables[0], scores=scores, kind=self.score_kind, novelty=novelty, notes=notes)
+
+    def novelty(self, each: Sequence[np.ndarray | None]) -> np.ndarray | None:
+        """The mean over the systems that can tell it, and that have a say."""
+        systems = zip(each, self.state_["weights"], strict=True)
+        known = [own for own, weight in systems if weight and own is not None]
+        return np.mean(known, axis=0) if known else None
 
 
 class WeightedFusion(Fusion):

@@ -22,6 +22,7 @@ class ScoreTable:
     dialects: np.ndarray  # the truth
     scores: np.ndarray  # (rows, dialects); the highest wins
     kind: str  # "log_likelihood", "probability" or "margin"
+    novelty: np.ndarray | None = None  # see `Model.novelty`; none is as 0
     notes: tuple[str, ...] = ()  # the models' remarks, once for each fit that made one
 
     @classmethod
@@ -56,7 +57,9 @@ class ScoreTable:
         return self.predicted == self.dialects
 
     def take(self, selection: np.ndarray) -> Self:
-        return replace(self, **{name: getattr(self, name)[selection] for name in _COLUMNS})
+        novelty = None if self.novelty is None else self.novelty[selection]
+        columns = {name: getattr(self, name)[selection] for name in _COLUMNS}
+        return replace(self, novelty=novelty, **columns)
 
     def pooled_by(self, *keys: np.ndarray) -> Self:
         """One decision, on the mean scores, for the rows that are equal in every key."""
@@ -65,7 +68,9 @@ class ScoreTable:
         )
         totals = np.zeros((len(first), self.scores.shape[1]))
         np.add.at(totals, unit, self.scores)
-        return replace(self.take(first), scores=totals / np.bincount(unit)[:, None])
+        sizes = np.bincount(unit)
+        novelty = None if self.novelty is None else np.bincount(unit, self.novelty) / sizes
+        return replace(self.take(first), scores=totals / sizes[:, None], novelty=novelty)
 
     def by_speaker(self) -> Self:
         """Each word counts once, however often it was said; a word not said adds nothing."""
@@ -75,10 +80,15 @@ class ScoreTable:
 
 def join(tables: Iterable[ScoreTable]) -> ScoreTable:
     """The tables as one, in the order of the corpus's rows."""
-    tables = list(tables)
+    tables, novelty = list(tables), None
+    if any(table.novelty is not None for table in tables):
+        novelty = np.concatenate(
+            [np.zeros(len(t)) if t.novelty is None else t.novelty for t in tables]
+        )
     joined = ScoreTable(
         **{name: np.concatenate([getattr(table, name) for table in tables]) for name in _COLUMNS},
         kind=tables[0].kind,
+        novelty=novelty,
         notes=tuple(note for table in tables for note in table.notes),
     )
     return joined.take(np.argsort(joined.rows, kind="stable"))

@@ -9,6 +9,7 @@ import numpy as np
 from farm.codes import balanced_weights
 from farm.errors import InputError
 from farm.evaluation.confidence import Decisions
+from farm.evaluation.scores import ScoreTable
 
 DECLINED = 0.05
 _SHARES = np.linspace(0, 1, 101)
@@ -37,16 +38,14 @@ class Typicality:
         percentiles, speakers = [], []
         for _, table in sorted(tables.items()):
             weights = balanced_weights(table.dialects, table.speakers)
-            found = np.quantile(
-                leads(table.scores), _SHARES, weights=weights, method="inverted_cdf"
-            )
+            found = np.quantile(leads(table), _SHARES, weights=weights, method="inverted_cdf")
             percentiles.append(found.tolist())
             speakers.append(len(np.unique(table.speakers)))
         return cls(sorted(tables), percentiles, speakers)
 
     def of(self, decisions: Decisions) -> np.ndarray:
         table, amounts = decisions
-        found, shares = leads(table.scores), np.zeros(len(table))
+        found, shares = leads(table), np.zeros(len(table))
         for own, percentiles, speakers in zip(
             np.eye(len(self.amounts)), self.percentiles, self.speakers, strict=True
         ):
@@ -56,6 +55,7 @@ class Typicality:
         return shares
 
 
-def leads(scores: np.ndarray) -> np.ndarray:
-    """How far the best score lies above the mean of all."""
-    return scores.max(axis=1).astype(float) - scores.mean(axis=1, dtype=float)
+def leads(table: ScoreTable) -> np.ndarray:
+    """How far the best score lies above the mean of all, discounted for any novelty."""
+    lead = table.scores.max(axis=1).astype(float) - table.scores.mean(axis=1, dtype=float)
+    return lead if table.novelty is None else lead * np.exp(-table.novelty)

@@ -24,8 +24,7 @@ def calibrate(
     copies: bool = False,
 ) -> Outcome:
     words = calibration_words(study.corpus, words)
-    recipe = Recipe.plain(study, model, axes, words)
-    setup = copied(study, recipe, copies)
+    setup, recipe = copied(study, Recipe.plain(study, model, axes, words), copies)
     expect_checks(setup, words)
     evaluation = cross_validate(setup, recipe)
     checks = confound_checks(study, words)

@@ -64,16 +64,18 @@ def ensemble(
 ) -> Outcome:
     """By default each word's settings are the model's published winners."""
     recipe = Recipe.ensemble(study, model, axes, words, tune_each_word=tune_each_word)
-    source = "tuned for each word" if tune_each_word else "shared by the words"
-    settings = {"protocol": protocol, "settings": source, **recipe.settings(study)}
     if calibration:
         recipe = replace(recipe, calibrations=[calibration])
-        source = f"calibration {calibration.summary.key[:6]}"
-        settings = {"protocol": protocol, "settings": source, "words": list(recipe.words)}
         copies = copies or (calibration.summary.copies and protocol == "nested")
     if copies and protocol == "thesis":
         raise InputError("The thesis's protocol has no altered copies. Leave out --copies.")
-    setup, settings = copied(study, recipe, copies), settings | ({"copies": True} if copies else {})
+    setup, recipe = copied(study, recipe, copies)
+    source = "tuned for each word" if tune_each_word else "shared by the words"
+    searched = recipe.settings(study)
+    if calibration:
+        source, searched = f"calibration {calibration.summary.key[:6]}", {"words": [*recipe.words]}
+    settings = {"protocol": protocol, "settings": source, **searched}
+    settings |= {"copies": True} if copies else {}
     expect_checks(setup, recipe.words)
     codes, nested = study.dataset.word_names.get_indexer(recipe.words), protocol == "nested"
     run = (_nested if nested else _thesis)(setup, recipe, codes)

@@ -76,7 +76,7 @@ def fuse_runs(study: Setup, runs: Sequence[FinishedRun]) -> Outcome:
     }
     name = "+".join(run.summary.model for run in runs)
     recipe = Recipe(name, [*members.values()], words, words, fusion=SvmFusion, calibrations=runs)
-    setup = copied(study, recipe, runs[0].summary.copies)
+    setup, _ = copied(study, recipe, runs[0].summary.copies)
     expect_checks(setup, words)
     settings = {"runs": [run.summary.key for run in runs], "words": list(filter(None, words))}
     recorded = settings | ({"copies": True} if setup.has_copies else {})

@@ -21,12 +21,12 @@ from farm.results.robustness import SWAPPED, Conditions, Declining
 _FEWEST_SPEAKERS = 0.5  # of those tested, for a point on the curve
 
 
-def copied(setup: Setup, recipe: Recipe, copies: bool) -> Setup:
+def copied(setup: Setup, recipe: Recipe, copies: bool) -> tuple[Setup, Recipe]:
     if not copies:
-        return setup
+        return setup, recipe
     if not hears_audio(recipe.candidates):
         raise InputError("Your own --features cannot be made of altered audio. Leave out --copies.")
-    return with_copies(setup, recipe.words)
+    return with_copies(setup, recipe.words), recipe.for_copies(setup)
 
 
 def room_is_flagged(checks: Sequence[Checks]) -> bool:

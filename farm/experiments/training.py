@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 
 import numpy as np
+import pandas as pd
 
 from farm.classifier import training_audio
 from farm.classifier.classifier import Classifier
@@ -44,7 +45,8 @@ def train(
         for model in models:
             if isinstance(model, Estimator):
                 model.require_saving()
-    setup = copied(study, recipe, recipe.name in HELPED_BY_COPIES if copies is None else copies)
+    copies = recipe.name in HELPED_BY_COPIES if copies is None else copies
+    setup, recipe = copied(study, recipe, copies)
     if alters := hears_audio(recipe.candidates):
         setup = with_conditions(setup, recipe.words)
     expect_checks(setup, recipe.words)
@@ -86,6 +88,7 @@ def train(
     codes = study.dataset.word_names.get_indexer(recipe.words)
     heard = np.concatenate([whole.outer.train, *(split.test for split in whole.inner)])
     taught = study.rows(recipe.words, np.unique(heard))
+    takes = pd.Series(study.dataset.seconds[taught], study.corpus.utterances["word"].iloc[taught])
     classifier = Classifier(
         systems=trained,
         offsets=[dict(zip(recipe.words, own.of(codes), strict=True)) for own in rules.offsets],
@@ -98,6 +101,11 @@ def train(
         chosen_words=list(filter(None, study.dataset.word_names[rules.words])),
         band=study.corpus.band,
         least_speech=least_speech(float(np.median(study.dataset.seconds[taught]))),
+        word_seconds={
+            str(word): [round(float(own.median()), 3), round(float(own.max()), 3)]
+            for word, own in takes.groupby(level=0)
+            if word != SPEECH
+        },
         measured={**next(iter(figures.values())), "figures": figures, **facts},
     )
     key = digest(outcome.key, *classifier.files().values())

@@ -2,17 +2,18 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
 from farm.errors import InputError
-from farm.features.encoder.checkpoint import DEFAULT_CHECKPOINT
+from farm.features.encoder.checkpoint import DEFAULT_CHECKPOINT, anchored
 from farm.features.encoder.layers import DEPTHS, EncoderLayers
 from farm.models.examples import Examples, TrainingSet
 from farm.models.model import Axes, Model, Settings, State
 from farm.models.probe.layers import Layers, apply_layers
+from farm.models.probe.novelty import apply_novelty
+from farm.models.probe.ridge import apply_probe
 
 
 @dataclass(kw_only=True)
@@ -20,11 +21,13 @@ class Encoder(Model):
     """One ridge probe on several layers, each weighed by how well it classifies alone."""
 
     name = "encoder"
-    version = 2
-    saved_form = 2
+    version = 3
+    saved_form = 3
     score_kind = "margin"
     has_winner = False
     space: ClassVar[Axes] = {"penalty": (0.001, 0.01)}
+    # The lower layers hear what is left of a copy's first room, and so seem the best.
+    space_with_copies: ClassVar[Axes] = {"layers": ("upper",), "penalty": (0.05,)}
 
     checkpoint: str = DEFAULT_CHECKPOINT
     precision: str = "int8"
@@ -36,13 +39,11 @@ class Encoder(Model):
         self.require("penalty", 1e-4 <= self.penalty < np.inf, "a number from 0.0001 up")
         if not self.checkpoint:
             raise InputError("--set checkpoint: give a folder or a hub name.")
-        # Workers and saved classifiers have other working directories.
-        if (folder := Path(self.checkpoint).expanduser()).is_dir():
-            self.checkpoint = str(folder.absolute())
+        self.checkpoint = anchored(self.checkpoint)
 
     @classmethod
     def upgrade(cls, form: int, settings: Settings, state: State) -> tuple[Settings, State]:
-        return {**settings, "precision": "float32"}, state
+        return {**settings, "precision": "float32"} if form == 1 else settings, state
 
     def extractors(self) -> tuple[EncoderLayers]:
         extractor = EncoderLayers(
@@ -60,11 +61,16 @@ class Encoder(Model):
         (extractor,) = self.extractors()
         layers = train.remember(self.shared_work(), lambda: Layers(train, extractor))
         # The fast features hold only the chosen layers, and the exact ones hold all.
-        low, high = DEPTHS[self.layers if extractor.is_exact else "all"]
-        if train.sources is not None and len(np.unique(train.sources)) < len(train):
-            # The lower layers hear what is left of a copy's first room, and so seem the best.
-            low = (low + high) / 2
-        return layers.probe((low, high), self.penalty)
+        depths = DEPTHS[self.layers if extractor.is_exact else "all"]
+        state = layers.probe(depths, self.penalty)
+        if train.has_copies:  # without them, every noisy recording would be novel
+            state |= train.remember((self.shared_work(), depths), lambda: layers.novelty(depths))
+        return state
 
     def apply(self, examples: Examples) -> np.ndarray:
-        return apply_layers(self.state_, examples.features[self.extractors()[0]])
+        return apply_layers(apply_probe, self.state_, examples.features[self.extractors()[0]])
+
+    def novelty(self, examples: Examples) -> np.ndarray | None:
+        if "novelty_basis" not in self.state_ or not len(examples):
+            return None
+        return apply_layers(apply_novelty, self.state_, examples.features[self.extractors()[0]])

@@ -44,3 +44,7 @@ class TrainingSet(Examples):
         # A word may have no speaker of some dialect, so models number only those present.
         self.present, self.labels = np.unique(self.dialects, return_inverse=True)
         self.class_names = [self.dialect_names[column] for column in self.present]
+
+    @property
+    def has_copies(self) -> bool:
+        return self.sources is not None and len(np.unique(self.sources)) < len(self)

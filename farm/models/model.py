@@ -36,6 +36,7 @@ class Model(ABC):
     takes: ClassVar[tuple[Literal["words", "speech"], ...]] = ("words", "speech")
     score_kind: ClassVar[Literal["log_likelihood", "probability", "margin"]]
     space: ClassVar[Axes] = {}  # what calibration searches by default
+    space_with_copies: ClassVar[Axes] = {}  # replaces those axes where copies are learnt from
     has_winner: ClassVar[bool] = True  # if not, ensembles search `space` as calibration does
     uses_gpu: ClassVar[bool] = False
 
@@ -56,6 +57,13 @@ class Model(ABC):
     @abstractmethod
     def apply(self, examples: Examples) -> np.ndarray:
         """Scores of shape (utterances, classes in training), from `state_` alone."""
+
+    def novelty(self, examples: Examples) -> np.ndarray | None:
+        """If the model can tell: the logarithm of how unlike its training speech each utterance is.
+
+        It lowers `typicality`, and changes no score.
+        """
+        return None
 
     def shared_work(self) -> Hashable:
         """Fits that are equal in this and in their rows run together, and share `remember`.

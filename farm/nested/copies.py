@@ -17,7 +17,7 @@ from farm.evaluation.folds import NEVER_TESTED
 from farm.nested.setup import Setup
 
 COPIED_SECONDS = 60.0  # of a longer utterance
-EXCERPT_SECONDS = (4.0, 10.0)
+EXCERPT_SECONDS = (3.0, 8.0)
 LENGTHS = (3.0, 5.0, 10.0)  # seconds of the excerpts that are tested
 CONDITION_SECONDS = 5.0
 _SAMPLED = 300  # utterances that are tested in each condition, but one for every speaker
@@ -35,18 +35,16 @@ def with_copies(setup: Setup, words: Sequence[str]) -> Setup:
     seed = setup.seed
     whole = excerpts(rows, COPIED_SECONDS, chances(rows, "place of copy", seed))
     tables = [make(whole[seconds > COPIED_SECONDS], Kind.PLAIN, seed=seed)]
-    for turn, kind in enumerate((Kind.MOVED_WITH_LESS_ECHO, Kind.MOVED_WITH_ECHO)):
-        tables.append(make(whole, kind, seed=seed, rooms=lenders.rooms(rows, turn)))
-
-    lengths = np.interp(chances(rows, "length of excerpt", seed), [0, 1], EXCERPT_SECONDS)
-    short = excerpts(rows, lengths, chances(rows, "place of excerpt", seed))
-    cut = short[seconds > lengths]  # the others are whole, and have enough copies
-    tables += [
-        make(short, Kind.DEGRADED, seed=2 * seed),
-        make(cut, Kind.DEGRADED, seed=2 * seed + 1),
-        make(cut, Kind.MOVED, seed=seed, rooms=lenders.rooms(cut, 2)),
-        make(cut, Kind.PLAIN, seed=seed),
-    ]
+    for turn in range(2):
+        own = 2 * seed + turn
+        tables.append(make(whole, Kind.MOVED_WITH_ECHO, seed=own, rooms=lenders.rooms(rows, turn)))
+        lengths = np.interp(chances(rows, "length of excerpt", own), [0, 1], EXCERPT_SECONDS)
+        short = excerpts(rows, lengths, chances(rows, "place of excerpt", own))
+        cut = short[seconds > lengths]  # the others are whole, and need only one more copy
+        tables.append(make(cut if turn else short, Kind.DEGRADED, seed=own))
+        tables.append(make(cut, Kind.PLAIN, seed=own))
+        if not turn:
+            tables.append(make(cut, Kind.MOVED, seed=own, rooms=lenders.rooms(cut, 2)))
     return setup.with_corpus(with_rows(setup.corpus, tables))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from farm.errors import InputError
@@ -30,13 +30,15 @@ class Recipe:
     tunes_each_word: bool = False
     calibrations: Sequence[FinishedRun] = ()  # their winners take the place of a search
     equal_priors: bool = True  # the thesis decides on raw scores
+    asked: Axes | None = None  # the settings that the user gave
 
     @classmethod
     def plain(
         cls, setup: Setup, model: str | Family, axes: Axes | None, words: Sequence[str]
     ) -> Self:
         """A model for each of these words, with the same settings."""
-        return cls(name_of(model), candidates_for(setup, model, axes, words), words, words)
+        candidates = candidates_for(setup, model, axes, words)
+        return cls(name_of(model), candidates, words, words, asked=axes)
 
     @classmethod
     def calibrated(
@@ -50,7 +52,7 @@ class Recipe:
         known = searched = calibration_words(setup.corpus, words)
         with suppress(InputError):  # no word is common, or there are none
             known = sorted({*searched, *common_words(setup.corpus, words)})
-        return cls(name_of(model), candidates_for(setup, model, axes, known), known, searched)
+        return replace(cls.plain(setup, model, axes, known), search_words=searched)
 
     @classmethod
     def ensemble(
@@ -65,7 +67,8 @@ class Recipe:
         """What `farm ensemble` measures."""
         words = common_words(setup.corpus, words)
         candidates = candidates_for(setup, model, axes, words, search=tune_each_word)
-        return cls(name_of(model), candidates, words, words, True, tunes_each_word=tune_each_word)
+        recipe = cls(name_of(model), candidates, words, words, selects_words=True, asked=axes)
+        return replace(recipe, tunes_each_word=tune_each_word)
 
     @classmethod
     def speech(cls, setup: Setup, model: str | Family, axes: Axes | None = None) -> Self:
@@ -79,6 +82,16 @@ class Recipe:
         systems = stream_candidates(axes or {}, band=setup.corpus.band, seed=setup.seed)
         candidates = [models for name, models in systems.items() if name not in SELECTIONS]
         return cls("multi-stream", candidates, [SPEECH], [SPEECH], fusion=SvmFusion)
+
+    def for_copies(self, setup: Setup) -> Self:
+        """With each model's `space_with_copies`, wherever the user asked for nothing else."""
+
+        def candidates(models: Sequence[Model]) -> Sequence[Model]:
+            space = models[0].space_with_copies
+            own = {axis: space[axis] for axis in space if axis not in (self.asked or {})}
+            return setup.candidates(type(models[0]), axes_of(models) | own) if own else models
+
+        return replace(self, candidates=[*map(candidates, self.candidates)])
 
     def settings(self, setup: Setup) -> dict[str, Any]:
         """What a result records of the search. With several systems, axes bear their names."""

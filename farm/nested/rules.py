@@ -108,7 +108,9 @@ def _held_out(fusion: Fusion, tables: Sequence[ScoreTable], teaching: np.ndarray
         part = tables[0].folds == number
         others = [table.take(teaching & ~part) for table in tables]
         own = fusion.alike().fit(others) if len(others[0]) else fusion
-        fused.append(own.fuse([table.take(part) for table in tables]))
+        held = [table.take(part) for table in tables]
+        # The percentiles of typicality must hold the novelty that `fusion` will give.
+        fused.append(replace(own.fuse(held), novelty=fusion.novelty([t.novelty for t in held])))
     return join(fused)
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -73,16 +73,18 @@ class Labels:
         )
 
 
-def record(fit: Fit, trained: Model, scores: np.ndarray) -> Arrays:
+def record(fit: Fit, trained: Model, scores: np.ndarray, novelty: np.ndarray | None) -> Arrays:
     """What the store keeps of a fit."""
     notes = np.frombuffer(json.dumps(trained.notes_).encode(), np.uint8)
     state = trained.state_ if fit.keeps_model else {}
-    return {"scores": scores, "notes": notes} | {_STATE + name: a for name, a in state.items()}
+    stored = {"scores": scores, "notes": notes} | ({} if novelty is None else {"novelty": novelty})
+    return stored | {_STATE + name: a for name, a in state.items()}
 
 
 def recorded_table(fit: Fit, stored: Arrays, labels: Labels) -> ScoreTable:
     notes = json.loads(stored["notes"].tobytes())
-    return labels.table(fit.scored, stored["scores"], fit.model.score_kind, fit.fold, notes)
+    table = labels.table(fit.scored, stored["scores"], fit.model.score_kind, fit.fold, notes)
+    return replace(table, novelty=stored.get("novelty"))
 
 
 def recorded_model(fit: Fit, stored: Arrays) -> Model:

@@ -39,7 +39,7 @@ class Worker:
         for key, fit in fits.items():
             try:
                 model = copy(fit.model).fit(train)
-                scores = model.score(scored)
+                scores, novelty = model.score(scored), model.novelty(scored)
             except InputError:
                 raise
             except Exception as error:
@@ -47,7 +47,7 @@ class Worker:
                     f"A fit of {fit.model} failed, so the run has no result: {error!r}. "
                     "Finished fits are kept."
                 ) from error
-            yield key, encode(record(fit, model, scores))
+            yield key, encode(record(fit, model, scores, novelty))
 
     def _hold(self, names: list[tuple]) -> None:
         """Keep only these features, so that the caches are free to evict the rest."""

@@ -5,18 +5,26 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+from huggingface_hub import try_to_load_from_cache
 
 import farm
 from farm.classifier.classifier import UNLIKE
 from farm.classifier.predictor import NOT_SPEECH
 from farm.commands import main
+from farm.corpus.audio import read_utterances
 from farm.errors import InputError
 from farm.evaluation.confidence import Decisions
+from farm.evaluation.scores import join
 from farm.evaluation.typicality import Typicality
 from farm.experiments.training import train
+from farm.nested.copies import with_copies
+from farm.nested.recipe import Recipe
 from farm.reporting.sections import content_of
+from farm.runtime.fit import Fit
 from tests.classifier.test_training import table_of
 from tests.support import sounds
+
+TINY = "openai/whisper-tiny"
 
 
 def decisions(speakers, lead, seconds, seed):
@@ -83,3 +91,34 @@ def test_the_report_has_each_condition_and_the_papers_models_no_copies(trained, 
     assert len(outcome.details["by_seconds"]) > 1
     titles = [item.title for section in content_of(outcome).sections for item in section.items]
     assert "By the amount of speech" in titles
+
+
+def test_novelty_lowers_typicality_and_is_pooled_over_a_speakers_rows():
+    known = decisions(300, 6, 30, 0)
+    table = replace(known.table, speakers=np.arange(300) // 2, novelty=np.tile([0.0, 4.0], 150))
+    found = Typicality.fit([known]).of(Decisions(table, known.amounts))
+    assert found[1::2].max() < 0.05 < np.median(found[::2])
+    assert table.by_speaker().novelty.tolist() == [2] * 150
+    assert join([table.take(np.arange(2)), known.table.take([2])]).novelty.tolist() == [0, 4, 0]
+
+
+def test_a_saved_encoder_gives_the_typicality_that_evaluation_does(study, tmp_path):
+    if not try_to_load_from_cache(TINY, "model.safetensors"):
+        pytest.skip(f"{TINY} has not been downloaded")
+    axes = {"checkpoint": [TINY], "components": [4], "cepstra": [8]}
+    trained, _ = train(study, Recipe.plain(study, "auto", axes, ["kaka"]))
+    trained.fusion.state_["weights"] = np.array([0.5, 0.5])
+    trained.save(tmp_path / "model")
+    setup, rows = with_copies(study, ["kaka"]), study.rows(["kaka"])
+    taught = setup.training_rows("kaka", study.folds.whole.outer.train)
+    fits = [[Fit(replace(system["kaka"]), taught, rows)] for system in trained.systems]
+    tables = zip(setup.score(fits, "Testing"), trained.offsets, strict=True)
+    fused = trained.fusion.fuse([replace(t, scores=t.scores - own["kaka"]) for t, own in tables])
+    expected, without = (
+        trained.typicality.of(Decisions(table, np.ones(len(rows))))
+        for table in (fused, replace(fused, novelty=None))
+    )
+    clips = read_utterances(study.corpus.utterances.iloc[rows])
+    found = farm.load(tmp_path / "model").predict(clips, rate=16_000)["typicality"]
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+    assert not np.allclose(found, without, atol=1e-2)

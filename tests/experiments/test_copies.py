@@ -14,8 +14,6 @@ from farm.corpus.alterations.rows import alterations_of
 from farm.corpus.audio import read_utterances
 from farm.corpus.load import load_corpus
 from farm.errors import InputError
-from farm.models.encoder import Encoder
-from farm.models.examples import TrainingSet
 from farm.nested.copies import with_conditions, with_copies
 from farm.nested.procedure import cross_validate
 from farm.nested.recipe import Recipe
@@ -149,10 +147,14 @@ def test_given_vectors_cannot_be_altered(noisy_manifest):
         study.calibrate(features=vectors, copies=True)
 
 
-@pytest.mark.parametrize(("copies", "layers"), [(1, [0, 1, 2, 3, 4, 5]), (2, [3, 4, 5])])
-def test_with_copies_the_encoder_keeps_to_its_upper_layers(copies, layers):
-    model, sources = Encoder(), np.arange(24) // copies
-    features = {model.extractors()[0]: np.random.default_rng(0).normal(size=(24, 6, 8))}
-    labels = {"dialects": sources % 2, "speakers": sources, "groups": sources, "sources": sources}
-    train = TrainingSet(features=features, genders=np.full(24, ""), dialect_names="ab", **labels)
-    assert model.fit(train).state_["layers"].tolist() == layers
+def test_copies_bring_the_encoders_upper_layers_unless_the_user_chose(tiny_corpus):
+    study = study_of(tiny_corpus)
+
+    def space(axes):
+        return Recipe.plain(study, "auto", axes, WORDS).for_copies(study).settings(study)["space"]
+
+    assert space(None)["encoder.layers"] == ["upper"]
+    assert space(None)["supervector.cepstra"] == [8, 12]
+    chosen = space({"layers": ["middle", "late"], "checkpoint": ["mine"]})
+    assert chosen["encoder.layers"] == ["middle", "late"]
+    assert chosen["encoder.checkpoint"] == ["mine"]

@@ -66,3 +66,29 @@ def test_a_folder_is_remembered_apart_from_the_working_directory(tmp_path, monke
     (tmp_path / "mine").mkdir()
     monkeypatch.chdir(tmp_path)
     assert Encoder(checkpoint="mine").checkpoint == str(tmp_path / "mine")
+
+
+def speakers_of(dialects, seed, copies):
+    """Every dialect sets the first 40 units in its own way. Dialect 3 is dialect 0, and more."""
+    patterns = np.random.default_rng(0).normal(size=(4, 40))
+    patterns[3] += patterns[0]
+    sources = np.arange(len(dialects)).repeat(copies)
+    features = np.random.default_rng(seed).normal(size=(len(sources), 1, 400))
+    features[:, 0, :40] += 2 * patterns[dialects[sources]]
+    labels = {"dialects": dialects[sources], "speakers": sources, "groups": sources}
+    return TrainingSet(
+        features={Encoder().extractors()[0]: list(features.astype(np.float32))},
+        genders=np.full(len(sources), ""),
+        dialect_names="abc" if dialects.max() < 3 else "abcd",
+        sources=sources,
+        **labels,
+    )
+
+
+def test_a_stranger_whom_the_probe_takes_for_a_known_dialect_is_novel():
+    taught, test = np.arange(60) % 3, speakers_of(np.arange(200) % 4, seed=1, copies=1)
+    model, strangers = Encoder().fit(speakers_of(taught, seed=0, copies=3)), test.dialects == 3
+    top, novelty = model.score(test).max(axis=1), model.novelty(test)
+    assert np.mean(top[strangers] < np.quantile(top[~strangers], 0.05)) < 0.5
+    assert novelty[strangers].min() > np.quantile(novelty[~strangers], 0.95)
+    assert Encoder().fit(speakers_of(taught, seed=0, copies=1)).novelty(test) is None

@@ -7,7 +7,7 @@ from enum import StrEnum
 import numpy as np
 
 from farm.corpus.alterations.effects import by_telephone, with_colour, with_echo, with_noise
-from farm.corpus.alterations.rooms import Room, moved, with_less_echo
+from farm.corpus.alterations.rooms import Room, moved
 from farm.sampling import RATE
 
 VERSION = 1  # raise it when any altered samples change, to outdate their cached features
@@ -21,7 +21,6 @@ class Kind(StrEnum):
     # To learn from.
     PLAIN = "plain"
     MOVED = "moved"
-    MOVED_WITH_LESS_ECHO = "moved, with less echo"
     MOVED_WITH_ECHO = "moved, with echo"
     DEGRADED = "degraded"
     # Only to test on.
@@ -31,7 +30,7 @@ class Kind(StrEnum):
     TELEPHONE = "telephone"
 
 
-_MOVED = (Kind.MOVED, Kind.MOVED_WITH_LESS_ECHO, Kind.MOVED_WITH_ECHO)
+_MOVED = (Kind.MOVED, Kind.MOVED_WITH_ECHO)
 COPIES = (Kind.PLAIN, *_MOVED, Kind.DEGRADED)
 IN_ANOTHER_ROOM = (*_MOVED, Kind.SWAPPED)
 CONDITIONS = (Kind.NOISE, Kind.ECHO, Kind.TELEPHONE)
@@ -57,8 +56,6 @@ class Alteration:
         random, level = np.random.default_rng(self.seed), samples.std()
         if self.kind == Kind.MOVED_WITH_ECHO:
             samples = with_echo(samples, random.uniform(0.2, 0.9), random)
-        elif self.kind == Kind.MOVED_WITH_LESS_ECHO:
-            samples = with_less_echo(samples)
         if self.rooms:
             own = Room.of([samples]) if len(samples) >= _SHOWS_ITS_ROOM else room_of(self.rooms[0])
             samples = moved(samples, own, room_of(self.rooms[1]), random)

@@ -21,7 +21,6 @@ _QUIET_SHARE = 0.1
 _MOST_COLOUR = 100.0  # 20 dB either way
 _LEAST_POWER = 1e-7  # of the speech's mean; below it, a band is empty
 _OVERSUBTRACTION = 2.0  # the noise of one frame strays far above its mean
-_ECHO_SECONDS, _ECHO_HOPS = 0.7, 3  # the echo that is weakened, and how soon it starts
 
 _OCTAVES = np.log2(np.fft.rfftfreq(_LENGTH, 1 / RATE) + 300)
 _SMOOTHING = np.exp(-0.5 * ((_OCTAVES[:, None] - _OCTAVES) / 0.15) ** 2)
@@ -63,18 +62,6 @@ def moved(samples: np.ndarray, own: Room, other: Room, random: np.random.Generat
     spectra *= gains * np.sqrt(colour, dtype=np.float32)
     noise = _spectra(random.standard_normal(len(samples) + 2 * _LENGTH, np.float32))
     spectra += noise * np.sqrt(np.maximum(want - have, 0) / (_WINDOW**2).sum())
-    return _samples(spectra)[_LENGTH : _LENGTH + len(samples)]
-
-
-def with_less_echo(samples: np.ndarray) -> np.ndarray:
-    """Weaken whatever is no louder than the echo of the sound before it could be."""
-    from scipy.signal import lfilter
-
-    spectra = _spectra(np.pad(samples, _LENGTH, mode="reflect"))
-    powers = uniform_filter1d(np.abs(spectra) ** 2, 3, axis=1)
-    decay = 10 ** (-6 * _ECHO_HOPS * _HOP / RATE / _ECHO_SECONDS)
-    echoes = lfilter([0] * _ECHO_HOPS + [decay / 2], [1, -0.5], powers, axis=0)
-    spectra *= np.clip(1 - echoes / np.maximum(powers, 1e-20), 0.15, 1)
     return _samples(spectra)[_LENGTH : _LENGTH + len(samples)]
 
 

@@ -65,6 +65,12 @@ def find_checkpoint(name: str) -> Checkpoint:
     return Checkpoint(digest(hashes), **sizes, name=name, folder=folder, config=config)
 
 
+def anchored(name: str) -> str:
+    """A folder's absolute path, since workers and saved models have other working directories."""
+    folder = Path(name).expanduser()
+    return str(folder.absolute()) if name and folder.is_dir() else name
+
+
 def _local_folder(name: str) -> Path | None:
     places = [Path(name)]
     if copies := os.environ.get("FARM_CHECKPOINTS"):

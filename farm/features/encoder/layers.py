@@ -17,7 +17,13 @@ from farm.fingerprint import outside_code
 
 PRECISIONS = ("int8", "float32")
 # Shares of the depth, so that they suit every checkpoint.
-DEPTHS = {"early": (0, 0.5), "middle": (0.25, 0.75), "late": (0.5, 1), "all": (0, 1)}
+DEPTHS = {
+    "early": (0, 0.5),
+    "middle": (0.25, 0.75),
+    "upper": (0.5, 0.9),
+    "late": (0.5, 1),
+    "all": (0, 1),
+}
 _LOWER_LAYERS = 5 / 12  # these hear every frame
 _MOST_BYTES = 59_000  # of an utterance's int8 features; the cache adds a header to them
 _LIBRARIES = 150_000_000  # bytes

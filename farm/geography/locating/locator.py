@@ -12,6 +12,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from farm import __version__
+from farm.classifier.folder import checksum
 from farm.classifier.predictor import By, Predictor, Recordings, Source, require_unit
 from farm.classifier.recordings import with_own_columns
 from farm.errors import InputError
@@ -83,7 +84,7 @@ class Locator(Predictor):
             "arrays": digest(data),
         }
         text = json.dumps(
-            description | {"checksum": _checksum(description)}, indent=2, ensure_ascii=False
+            description | {"checksum": checksum(description)}, indent=2, ensure_ascii=False
         )
         return {_ARRAYS: data, DESCRIPTION: text.encode()}
 
@@ -141,7 +142,7 @@ def _read(folder: Path) -> dict[str, Any]:
             f"Use Dialect Farm {description['written_by']}, or train it again."
         )
     data = (folder / _ARRAYS).read_bytes()
-    if (digest(data), _checksum(description)) != (description["arrays"], description["checksum"]):
+    if (digest(data), checksum(description)) != (description["arrays"], description["checksum"]):
         raise ValueError("it does not match its checksum")
     arrays, models = safetensors.numpy.load(data), {}
     settings = {name: description[name] for name in ("band", "checkpoint")} | description[
@@ -163,10 +164,3 @@ def _read(folder: Path) -> dict[str, Any]:
         "levels": [Level(**level) for level in description["levels"]],
         **{name: description[name] for name in ("band", "least_speech", "outlines", "measured")},
     }
-
-
-def _checksum(description: Mapping[str, Any]) -> str:
-    """Of the values that decide an answer. A checkpoint may move: `features` holds its content."""
-    unchecked = ("checksum", "written_by", "measured", "checkpoint")
-    checked = {name: value for name, value in description.items() if name not in unchecked}
-    return digest(json.loads(json.dumps(checked), parse_int=float))

@@ -6,13 +6,12 @@ utterance's score at a point is the log-likelihood of its own sound there.
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 
-from farm.features.encoder.checkpoint import DEFAULT_CHECKPOINT
+from farm.features.encoder.checkpoint import DEFAULT_CHECKPOINT, anchored
 from farm.features.encoder.layers import EncoderLayers
 from farm.features.extractor import Extractor
 from farm.geography.alignment import unit, widened
@@ -42,9 +41,7 @@ class Location(Model):
     def __post_init__(self) -> None:
         self.require("reach", 0.01 <= self.reach <= 100, "a number from 0.01 to 100")
         self.require("penalty", 0.01 <= self.penalty <= 1e6, "a number from 0.01 to a million")
-        # Workers and saved locators have other working directories.
-        if self.checkpoint and (folder := Path(self.checkpoint).expanduser()).is_dir():
-            self.checkpoint = str(folder.absolute())
+        self.checkpoint = anchored(self.checkpoint)
 
     def extractors(self) -> tuple[Extractor, ...]:
         return (EncoderLayers(band=self.band, checkpoint=self.checkpoint),)

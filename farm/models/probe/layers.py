@@ -1,6 +1,6 @@
 """One ridge probe on several layers of an encoder, each weighed by how well it classifies alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -8,8 +8,9 @@ import numpy as np
 from farm.features.extractor import Extractor
 from farm.models.examples import TrainingSet
 from farm.models.model import State
-from farm.models.probe.portions import Portion, portions
-from farm.models.probe.ridge import MeanProbe, Ridge, apply_probe
+from farm.models.probe.novelty import fit_novelty
+from farm.models.probe.portions import MOST_ROWS, Portion, portions
+from farm.models.probe.ridge import MeanProbe, Ridge
 
 SHARPNESS = 8  # a layer with 90% of the best one's skill gets 43% of its weight
 _SCORED_TOGETHER = 256
@@ -43,15 +44,15 @@ class Layers:
 
     def __init__(self, train: TrainingSet, extractor: Extractor) -> None:
         self._utterances = train.features[extractor]
-        self._portions = portions(train.labels, train.speakers, train.groups, train.sources)
+        # Copies take up rows, and a portion with too few speakers costs accuracy.
+        most = 2 * MOST_ROWS if train.has_copies else None
+        self._portions = portions(train.labels, train.speakers, train.groups, train.sources, most)
         self._held: _Standardised | None = None
         self._weighed: dict[tuple, tuple[np.ndarray, np.ndarray]] = {}  # weights, and their kernel
 
     def probe(self, depths: tuple[float, float], penalty: float) -> State:
         """Train on the layers between these shares of the encoder's depth."""
-        count, (low, high) = len(self._utterances[0]), depths
-        used = slice(int(low * count), int(np.ceil(high * count)))
-        probe, all_weights = MeanProbe(), []
+        used, probe, all_weights = self._between(depths), MeanProbe(), []
         for portion in self._portions:
             if self._held is None or self._held.portion is not portion:
                 self._held = _Standardised(self._utterances, portion)
@@ -67,14 +68,26 @@ class Layers:
             directions *= (weights[:, None] / rows.scale[used])[..., None]
             probe.add(rows.centre[used].ravel(), np.concatenate(directions), ridge.offsets)
             all_weights.append(weights)
-        layers = {"layers": np.arange(count)[used], "layer_weights": np.mean(all_weights, axis=0)}
-        return layers | probe.state()
+        layers = np.arange(used.start, used.stop)
+        return {"layers": layers, "layer_weights": np.mean(all_weights, axis=0)} | probe.state()
+
+    def novelty(self, depths: tuple[float, float]) -> State:
+        """From one portion, which is a cross-section of the training set."""
+        portion, used = self._portions[0], self._between(depths)
+        rows = [self._utterances[row][used].ravel() for row in portion.rows.tolist()]
+        return fit_novelty(np.array(rows, np.float32), portion.labels)
+
+    def _between(self, depths: tuple[float, float]) -> slice:
+        count, (low, high) = len(self._utterances[0]), depths
+        return slice(int(low * count), int(np.ceil(high * count)))
 
 
-def apply_layers(state: State, utterances: Sequence[np.ndarray]) -> np.ndarray:
+def apply_layers(
+    apply: Callable[[State, np.ndarray], np.ndarray], state: State, utterances: Sequence[np.ndarray]
+) -> np.ndarray:
     layers = state["layers"]
     blocks = (
         np.array([own[layers].ravel() for own in utterances[start : start + _SCORED_TOGETHER]])
         for start in range(0, len(utterances), _SCORED_TOGETHER)
     )
-    return np.concatenate([apply_probe(state, rows) for rows in blocks])
+    return np.concatenate([apply(state, rows) for rows in blocks])

@@ -42,23 +42,28 @@ class Portion:
 
 
 def portions(
-    labels: np.ndarray, speakers: np.ndarray, groups: np.ndarray, sources: np.ndarray | None = None
+    labels: np.ndarray,
+    speakers: np.ndarray,
+    groups: np.ndarray,
+    sources: np.ndarray | None = None,
+    most: int | None = None,
 ) -> list[Portion]:
-    """All the utterances if they are few, or else sets of about `MOST_ROWS` that cover them.
+    """All the utterances if they are few, or else sets of about `most` rows that cover them.
 
     Each set is a cross-section of the classes and speakers. Sets overlap as far as it takes to
     fill them, and those of a small class recur. Rows with equal `sources` stay side by side, since
     an altered copy teaches most beside its original.
     """
-    count = math.ceil(len(labels) / MOST_ROWS)
+    most = most or MOST_ROWS
+    count = math.ceil(len(labels) / most)
     codes = np.arange(len(labels)) if sources is None else sources
     _, first, source = np.unique(codes, return_index=True, return_inverse=True)
     order = np.argsort(_interleaved(speakers[first])[source], kind="stable")
     classes = [order[own] for own in positions_by_code(labels[order])]
-    least = max(2, min(LEAST_OF_A_CLASS, MOST_ROWS // len(classes)))
+    least = max(2, min(LEAST_OF_A_CLASS, most // len(classes)))
 
     def share(own: np.ndarray, number: int) -> np.ndarray:
-        size = min(max(math.ceil(len(own) * MOST_ROWS / len(labels)), least), len(own))
+        size = min(max(math.ceil(len(own) * most / len(labels)), least), len(own))
         return own.take(number * len(own) // count + np.arange(size), mode="wrap")
 
     sets = (np.sort(np.concatenate([share(own, n) for own in classes])) for n in range(count))

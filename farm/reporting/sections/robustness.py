@@ -6,7 +6,7 @@ from farm.corpus.alterations.alteration import TEST_ECHO, TEST_NOISE
 from farm.corpus.alterations.effects import TELEPHONE_RATE
 from farm.reporting.items import Chart, Part, Section, Series
 from farm.reporting.sections import present
-from farm.reporting.sections.common import accuracy_chart, chance
+from farm.reporting.sections.common import accuracy_chart, chance, takes_copies
 from farm.results.result import Result
 from farm.results.robustness import SWAPPED, Conditions, Copies, Declining, RoomShare
 
@@ -70,7 +70,7 @@ def _room_share(found: RoomShare, result: Result) -> Part:
     )
     if found.own - found.swapped >= _WORTH_SAYING:
         line += " Up to that difference comes from the room."
-        if not result.finding(Copies):
+        if takes_copies(result):
             line += " `--copies` trains a model to ignore it."
     method = (
         "To estimate the share of the recording conditions, the test recordings were scored again "
