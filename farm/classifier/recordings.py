@@ -90,7 +90,8 @@ def read_recordings(
         raise InputError("There is nothing to classify. Give audio files or a manifest.")
     if folders := [source for source in sources if isinstance(source, Path) and source.is_dir()]:
         raise InputError(
-            f"{folders[0]} is a folder. Give the audio files in it, as in {folders[0]}/*.wav, or a manifest."
+            f"{folders[0]} is a folder. Give the audio files in it, as in {folders[0] / '*.wav'}, "
+            "or a manifest."
         )
     tables = []
     for are_manifests, paths in groupby(sources, _is_manifest):
