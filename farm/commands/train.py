@@ -37,7 +37,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--copies",
         action=argparse.BooleanOptionalAction,
         help="also learn from copies in other rooms, cut short, in noise and by telephone "
-        "(default: for auto, encoder and supervector)",
+        "(default: for auto and encoder)",
     )
     parser.add_argument(
         "--decline",

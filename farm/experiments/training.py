@@ -28,7 +28,7 @@ from farm.results.training import Reliability, Trained
 
 __all__ = ["Recipe", "train"]
 
-HELPED_BY_COPIES = ("auto", "encoder", "supervector")
+HELPED_BY_COPIES = ("auto", "encoder")
 _FACTS = ("corpus", "corpus_hash", "synthetic", "held_out", "folds", "seed")
 
 

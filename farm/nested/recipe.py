@@ -84,14 +84,21 @@ class Recipe:
         return cls("multi-stream", candidates, [SPEECH], [SPEECH], fusion=SvmFusion)
 
     def for_copies(self, setup: Setup) -> Self:
-        """With each model's `space_with_copies`, wherever the user asked for nothing else."""
+        """With each model's `space_with_copies`, wherever the user asked for nothing else.
+
+        `auto` is then the encoder alone. The supervector hears what is left of a copy's first room,
+        so the inner folds would favour it, and it would fail in a room that is really another.
+        """
 
         def candidates(models: Sequence[Model]) -> Sequence[Model]:
             space = models[0].space_with_copies
             own = {axis: space[axis] for axis in space if axis not in (self.asked or {})}
             return setup.candidates(type(models[0]), axes_of(models) | own) if own else models
 
-        return replace(self, candidates=[*map(candidates, self.candidates)])
+        systems = self.candidates
+        if self.name == AUTO and all(len(r.overall_winners(setup)) == 1 for r in self.calibrations):
+            systems = [models for models in systems if name_of(models[0]) == "encoder"]
+        return replace(self, candidates=[*map(candidates, systems)])
 
     def settings(self, setup: Setup) -> dict[str, Any]:
         """What a result records of the search. With several systems, axes bear their names."""

@@ -39,7 +39,7 @@ def trained(study, tmp_path_factory):
 
     @cache
     def make(name):
-        classifier, outcome = train(study, RECIPES[name](study))
+        classifier, outcome = train(study, RECIPES[name](study), copies=name == "speech" or None)
         classifier.save(folder := tmp_path_factory.mktemp(name))
         return folder, outcome
 

@@ -106,7 +106,8 @@ def test_a_saved_encoder_gives_the_typicality_that_evaluation_does(study, tmp_pa
     if not try_to_load_from_cache(TINY, "model.safetensors"):
         pytest.skip(f"{TINY} has not been downloaded")
     axes = {"checkpoint": [TINY], "components": [4], "cepstra": [8]}
-    trained, _ = train(study, Recipe.plain(study, "auto", axes, ["kaka"]))
+    recipe = replace(Recipe.plain(study, "auto", axes, ["kaka"]), name="both")
+    trained, _ = train(study, recipe, copies=True)
     trained.fusion.state_["weights"] = np.array([0.5, 0.5])
     trained.save(tmp_path / "model")
     setup, rows = with_copies(study, ["kaka"]), study.rows(["kaka"])

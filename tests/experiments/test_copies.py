@@ -153,8 +153,8 @@ def test_copies_bring_the_encoders_upper_layers_unless_the_user_chose(tiny_corpu
     def space(axes):
         return Recipe.plain(study, "auto", axes, WORDS).for_copies(study).settings(study)["space"]
 
-    assert space(None)["encoder.layers"] == ["upper"]
-    assert space(None)["supervector.cepstra"] == [8, 12]
+    assert space(None)["layers"] == ["upper"]
+    assert not any("cepstra" in axis for axis in space(None))  # the supervector is left out
     chosen = space({"layers": ["middle", "late"], "checkpoint": ["mine"]})
-    assert chosen["encoder.layers"] == ["middle", "late"]
-    assert chosen["encoder.checkpoint"] == ["mine"]
+    assert chosen["layers"] == ["middle", "late"]
+    assert chosen["checkpoint"] == ["mine"]

@@ -54,9 +54,7 @@ class Layers:
         """Train on the layers between these shares of the encoder's depth."""
         used, probe, all_weights = self._between(depths), MeanProbe(), []
         for portion in self._portions:
-            if self._held is None or self._held.portion is not portion:
-                self._held = _Standardised(self._utterances, portion)
-            rows = self._held
+            rows = self._standardised(portion)
             if (portion, depths) not in self._weighed:
                 weights = np.maximum(rows.skills[used], 1e-3) ** SHARPNESS
                 weights /= weights.sum()
@@ -73,9 +71,15 @@ class Layers:
 
     def novelty(self, depths: tuple[float, float]) -> State:
         """From one portion, which is a cross-section of the training set."""
-        portion, used = self._portions[0], self._between(depths)
-        rows = [self._utterances[row][used].ravel() for row in portion.rows.tolist()]
-        return fit_novelty(np.array(rows, np.float32), portion.labels)
+        rows, used = self._standardised(self._portions[-1]), self._between(depths)
+        standard = rows.layers[used].swapaxes(0, 1).reshape(len(rows.portion.rows), -1)
+        origin = rows.centre[used].ravel(), rows.scale[used].ravel()
+        return fit_novelty(standard, rows.portion.labels, *origin)
+
+    def _standardised(self, portion: Portion) -> _Standardised:
+        if self._held is None or self._held.portion is not portion:
+            self._held = _Standardised(self._utterances, portion)
+        return self._held
 
     def _between(self, depths: tuple[float, float]) -> slice:
         count, (low, high) = len(self._utterances[0]), depths

@@ -16,12 +16,13 @@ _OVERALL_POWER = 0.3  # noise makes all features unusual, and must not count as 
 _ROWS_A_DIRECTION = 8
 
 
-def fit_novelty(rows: np.ndarray, labels: np.ndarray) -> State:
-    """`rows` are (utterances, features), and should hold degraded copies too."""
+def fit_novelty(rows: np.ndarray, labels: np.ndarray, shift: np.ndarray, unit: np.ndarray) -> State:
+    """`rows` are the utterances' features, less `shift` and over `unit`, degraded copies too."""
     members = np.eye(labels.max() + 1, dtype=np.float32)[labels]
-    means = (members / members.sum(axis=0)).T @ rows
-    within = rows - means[labels]
-    deviation = np.sqrt(np.einsum("rf,rf->f", within, within) / len(rows))
+    sizes = members.sum(axis=0)
+    means = (members / sizes).T @ rows
+    within = np.einsum("rf,rf->f", rows, rows) - sizes @ means**2
+    deviation = np.sqrt(np.maximum(within, 0) / len(rows))
     centre, scale = means.mean(axis=0), deviation + 0.01 * np.median(deviation) + 1e-6
     count = max(2, int(_TELLING_SHARE * len(scale)))
     telling = np.sort(np.argsort(-means.std(axis=0) / scale, kind="stable")[:count])
@@ -32,8 +33,8 @@ def fit_novelty(rows: np.ndarray, labels: np.ndarray) -> State:
     basis = np.linalg.qr(chosen.T @ vectors).Q
     spread = (chosen - chosen @ basis @ basis.T).std(axis=0)
     return {
-        "novelty_centre": centre,
-        "novelty_scale": scale,
+        "novelty_centre": shift + unit * centre,
+        "novelty_scale": unit * scale,
         "novelty_features": telling,
         "novelty_basis": basis,
         "novelty_spread": spread + 0.01 * np.median(spread) + 1e-6,

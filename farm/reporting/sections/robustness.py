@@ -72,6 +72,12 @@ def _room_share(found: RoomShare, result: Result) -> Part:
         line += " Up to that difference comes from the room."
         if takes_copies(result):
             line += " `--copies` trains a model to ignore it."
+    if result.finding(Copies):
+        line += " The model learnt from copies that were made the same way, so " + (
+            "a real change of room may cost a few points more."
+            if result.model in ("auto", "encoder")
+            else "a real change of room may cost far more. Only `encoder` really unlearns the room."
+        )
     method = (
         "To estimate the share of the recording conditions, the test recordings were scored again "
         "after their background noise and long-term spectrum had been replaced by those of a "
