@@ -9,7 +9,7 @@ import soundfile
 import soxr
 
 from benchmarks.harness import Result, corpus_manifest
-from farm.classifier.screening import holds_speech
+from farm.classifier.screening import hold_speech
 from farm.sampling import RATE
 from tests.support import sounds
 
@@ -22,7 +22,7 @@ def read(path: Path) -> np.ndarray:
 
 
 def _refused(work: str, clips: Iterable[np.ndarray], *, speech: bool) -> Result:
-    refused = [not holds_speech(clip) for clip in clips]
+    refused = ~hold_speech(list(clips))
     share = float(np.mean(refused))
     measured = f"{sum(refused)} of {len(refused)} refused ({share:.1%})"
     if speech:

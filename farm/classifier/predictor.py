@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from farm.classifier.recordings import as_files, batches, read_recordings, word_in_name
-from farm.classifier.screening import holds_speech, speech_seconds
+from farm.classifier.screening import hold_speech, speech_seconds
 from farm.corpus.audio import read_utterances
 from farm.corpus.labels import label_key, listing
 from farm.corpus.limits import LONGEST_WORD
@@ -149,8 +149,8 @@ class Predictor(ABC):
         """What `_listen` keeps of each clip."""
         return self.score(clips, word)
 
-    def _fault(self, samples: np.ndarray) -> str:
-        if not holds_speech(samples, lenient=self._is_lenient):
+    def _fault(self, samples: np.ndarray, is_spoken: bool) -> str:
+        if not is_spoken:
             return NOT_SPEECH
         enough = speech_seconds(samples, self.band) >= self.least_speech
         return "" if enough else f"under {self.least_speech:g} s of speech"
@@ -160,7 +160,8 @@ class Predictor(ABC):
         heard = []
         for batch in batches(rows[rows["reason"] == ""]):
             clips = dict(zip(batch.index, read_utterances(batch), strict=True))
-            reasons = np.array([*map(self._fault, clips.values())])
+            spoken = hold_speech([*clips.values()], lenient=self._is_lenient)
+            reasons = np.array([*map(self._fault, clips.values(), spoken)])
             rows.loc[batch.index, "reason"], enough = reasons, reasons == ""
             for word, own in batch[enough].groupby("word"):
                 scores = self._measure([clips[row] for row in own.index], str(word))

@@ -1,5 +1,7 @@
 """Which recordings get no dialect, and why."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
@@ -18,11 +20,19 @@ _LENIENT = (0.05, 0.05, 0.8)  # the two shares and `_STEADY`, at which no real w
 _OVERTONES = slice(51, 256)  # 800 to 4000 Hz in a transform of two steps
 
 
-def holds_speech(samples: np.ndarray, *, lenient: bool = False) -> bool:
-    """Whether somebody speaks in any stretch of 5 to 10 s. Singing may count too."""
+def hold_speech(clips: Sequence[np.ndarray], *, lenient: bool = False) -> np.ndarray:
+    """For each clip, whether somebody speaks in any stretch of 5 to 10 s. Singing may count too."""
     limits = _LENIENT if lenient else (_SPEECH_SHARE, _WAVERING_SHARE, _STEADY)
-    windows = np.array_split(samples, len(samples) // _WINDOW or 1)
-    return any(_is_spoken(window, *limits) for window in windows)
+    split = (np.array_split(clip, len(clip) // _WINDOW or 1) for clip in clips)
+    waiting = [[own for own in windows if len(own) > 1 and np.ptp(own)] for windows in split]
+    spoken = np.zeros(len(clips), bool)
+    while undecided := [n for n, windows in enumerate(waiting) if windows and not spoken[n]]:
+        padded = [_padded(waiting[n].pop(0)) for n in undecided]
+        # The model takes many a new sound for a voice at first, so only a second hearing counts.
+        heard = speech_probabilities([np.tile(own, 2) for own in padded])
+        for number, own, twice in zip(undecided, padded, heard, strict=True):
+            spoken[number] = _is_spoken(own, twice[len(twice) // 2 :], *limits)
+    return spoken
 
 
 def speech_seconds(samples: np.ndarray, band: float) -> float:
@@ -45,12 +55,17 @@ def least_speech(typical_seconds: float) -> float:
     return round(min(max(typical_seconds / 10, 0.05), 1.0), 2)
 
 
-def _is_spoken(samples: np.ndarray, least_share: float, if_wavering: float, steady: float) -> bool:
-    if len(samples) < 2 or not np.ptp(samples):
-        return False
-    padded = np.pad(samples - samples.mean(), (8 * STEP, 8 * STEP + -len(samples) % STEP))
-    # The model takes many a new sound for a voice at first, so only a second hearing counts.
-    probabilities = speech_probabilities(np.tile(padded, 2))[len(padded) // STEP :]
+def _padded(samples: np.ndarray) -> np.ndarray:
+    return np.pad(samples - samples.mean(), (8 * STEP, 8 * STEP + -len(samples) % STEP))
+
+
+def _is_spoken(
+    padded: np.ndarray,
+    probabilities: np.ndarray,
+    least_share: float,
+    if_wavering: float,
+    steady: float,
+) -> bool:
     frames = cut_frames(np.pad(padded, STEP // 2), length=2 * STEP, hop=STEP)
     spectra = np.abs(np.fft.rfft(frames * np.hanning(2 * STEP)))
     loudness = np.linalg.norm(spectra[:, 6 : _OVERTONES.stop], axis=1) + 1e-20  # from 100 Hz
@@ -62,5 +77,6 @@ def _is_spoken(samples: np.ndarray, least_share: float, if_wavering: float, stea
         products = (ripple[steps:] * ripple[:-steps]).sum(axis=1)
         return float(np.average(products, weights=np.minimum(loudness[steps:], loudness[:-steps])))
 
-    asked = if_wavering if likeness(1) - likeness(2) > _WAVERING else least_share
-    return bool(np.average(probabilities, weights=loudness) >= asked) and likeness(2) < steady
+    lasting = likeness(2)
+    asked = if_wavering if likeness(1) - lasting > _WAVERING else least_share
+    return bool(np.average(probabilities, weights=loudness) >= asked) and lasting < steady

@@ -12,7 +12,7 @@ from farm.features.voice_activity import STEP, speech_probabilities
 from farm.features.voices.frames import HOP, strong_frames, voice_frames
 from farm.sampling import RATE
 
-VERSION = 1  # raise it when `listen` gives something else, to outdate what is cached
+VERSION = 2  # raise it when `listen` gives something else, to outdate what is cached
 _UNIT = int(np.lcm(HOP, STEP))
 _CHUNK, _LEAD = 188 * _UNIT, 6 * _UNIT  # 30 s, heard after the second before it
 _SPEECH = 0.4  # probability
@@ -43,7 +43,7 @@ def listen(file: str, channel: int = 0) -> Heard:
             power = samples[: count * HOP].T.reshape(-1, count, HOP).var(axis=2).T
             arrays = (
                 voice_frames(mono, recording.rate / 2).astype(np.float16),
-                speech_probabilities(mono)[steps] > _SPEECH,
+                speech_probabilities([mono])[0][steps] > _SPEECH,
                 (10 * np.log10(power + 1e-12)).astype(np.float16),
             )
             parts.append([array[lead // HOP :] for array in arrays])
