@@ -110,7 +110,7 @@ def without(setup: Setup, language: str) -> Setup:
 
 
 def tested(
-    evaluation: Evaluation, others: dict[str, pd.DataFrame]
+    evaluation: Evaluation, others: dict[str, pd.DataFrame], decline: float = DECLINED
 ) -> dict[str, tuple[ScoreTable, float]]:
     """Decisions on these rows, and the share declined. A fold scores its own test speakers' rows,
     and all those of strangers."""
@@ -127,7 +127,7 @@ def tested(
         taught = setup.training_rows(SPEECH, fold.outer.train)
         fits = [[Fit(system[SPEECH], taught, scored, own.number)] for system in own.systems]
         tables.append(own.rules.fused(wider.score(fits, "Testing")))
-        declined.append(own.rules.typicality.of(decisions_on(wider, tables[-1])) < DECLINED)
+        declined.append(own.rules.typicality.of(decisions_on(wider, tables[-1])) < decline)
     order = np.argsort(np.concatenate([table.rows for table in tables]), kind="stable")
     table, refused = join(tables), np.concatenate(declined)[order]
     parts = {name: sets[table.rows - first] == name for name in others}
@@ -146,7 +146,7 @@ def conditions(study: farm.Study, options: argparse.Namespace) -> Iterator[str]:
     mandarin = study.corpus.dialects.index("mandarin")
 
     def lines(others: dict[str, pd.DataFrame]) -> Iterator[str]:
-        for name, (table, declined) in tested(evaluation, others).items():
+        for name, (table, declined) in tested(evaluation, others, options.decline).items():
             false = np.sum(table.predicted[table.dialects != mandarin] == mandarin)
             right = table.correct.mean()  # the classes are of one size
             yield f"{name} | {right:.1%} | {declined:.1%} declined | {false} falsely mandarin"
@@ -163,7 +163,7 @@ def unknown(study: farm.Study, options: argparse.Namespace) -> Iterator[str]:
     for language in study.corpus.dialects:
         left_out = rows["dialect"] == language
         others = {"unknown": rows[left_out], "known": rows[~left_out]}
-        found = tested(trained(without(setup, language), options), others)
+        found = tested(trained(without(setup, language), options), others, options.decline)
         shares.append([found[name][1] for name in others])
         yield "without {} | {:.1%} of it declined | {:.1%} of the others".format(
             language, *shares[-1]
@@ -199,6 +199,7 @@ def main() -> None:
     parser.add_argument("--model", default="auto")
     parser.add_argument("--checkpoint")
     parser.add_argument("--copies", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--decline", type=float, default=DECLINED)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()

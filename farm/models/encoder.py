@@ -21,7 +21,7 @@ class Encoder(Model):
     """One ridge probe on several layers, each weighed by how well it classifies alone."""
 
     name = "encoder"
-    version = 3
+    version = 4
     saved_form = 3
     score_kind = "margin"
     has_winner = False

@@ -207,7 +207,7 @@ def test_an_audit_of_a_run_shows_that_runs_figures(finished, tiny_manifest):
     outcome = audit(study_of(tiny_manifest), run=finished)
     theirs = pd.read_csv(finished / "predictions.csv")
     assert outcome.accuracy == pytest.approx((theirs["dialect"] == theirs["predicted"]).mean())
-    assert "of run" in outcome.title and "the run run" in content_of(outcome).verdict[0]
+    assert "of the run run" in outcome.title and "the run run" in content_of(outcome).verdict[0]
     assert not any("small model" in label for label in outcome.figures)
 
 

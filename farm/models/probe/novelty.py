@@ -11,8 +11,8 @@ from farm.models.model import State
 
 _TELLING_SHARE = 0.1  # of the features: those in which the classes differ most
 _DIRECTIONS = 20  # in which these usually vary together
-_POWER = 1.4  # of the unexplained energy, against the probe's top score
-_OVERALL_POWER = 0.3  # noise makes all features unusual, and must not count as a new dialect
+_POWER = 2.0  # of the unexplained energy, against the probe's top score
+_OVERALL_POWER = 1.5  # noise or another text makes all features unusual, and is no new dialect
 _ROWS_A_DIRECTION = 8
 
 
