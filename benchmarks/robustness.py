@@ -2,7 +2,7 @@
 
 All are nested, on english-accents: each fold chooses, learns and sets its threshold on its own
 training speakers, and its test speakers are then degraded by other means than the product's own.
-With whisper-small each part takes up to 20 minutes of CPU.
+With whisper-small each part takes up to 30 minutes of CPU.
 FARM_HOME keeps the features and the fits.
 """
 

@@ -152,7 +152,7 @@ def _advice(result: Result, audited: bool) -> str:
         return text + f"Beside the headline, publish the {swapped:.0%} with the rooms swapped."
     text += "Publish the check's figure too, and test on other recordings with `farm evaluate`."
     if takes_copies(result) or audited:
-        text += " Training with `--copies` weakens the shortcut."
+        text += " Training with `--model encoder --copies` weakens the shortcut."
     return text + " To trace the cause, run `farm audit`." * (not audited)
 
 

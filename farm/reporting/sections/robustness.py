@@ -71,7 +71,7 @@ def _room_share(found: RoomShare, result: Result) -> Part:
     if found.own - found.swapped >= _WORTH_SAYING:
         line += " Up to that difference comes from the room."
         if takes_copies(result):
-            line += " `--copies` trains a model to ignore it."
+            line += " `--model encoder --copies` trains a model to ignore it."
     if result.finding(Copies):
         line += " The model learnt from copies that were made the same way, so " + (
             "a real change of room may cost a few points more."
