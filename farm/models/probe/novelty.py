@@ -5,7 +5,6 @@ known dialects tend to respond to others too, and a stranger sets them in a new 
 """
 
 import numpy as np
-from scipy.linalg import eigh
 
 from farm.models.model import State
 
@@ -18,6 +17,8 @@ _ROWS_A_DIRECTION = 8
 
 def fit_novelty(rows: np.ndarray, labels: np.ndarray, shift: np.ndarray, unit: np.ndarray) -> State:
     """`rows` are the utterances' features, less `shift` and over `unit`, degraded copies too."""
+    from scipy.linalg import eigh  # slow to import, and not needed to check a setting
+
     members = np.eye(labels.max() + 1, dtype=np.float32)[labels]
     sizes = members.sum(axis=0)
     means = (members / sizes).T @ rows
