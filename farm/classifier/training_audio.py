@@ -47,19 +47,22 @@ def _copied_speakers(known: State, utterances: pd.DataFrame) -> list[str]:
     codes = _codes(utterances)
     codes = codes[_sampled(codes["code"], known["one_in"].item())]
     sizes, their_sizes = codes["speaker"].value_counts(), np.bincount(known["owners"])
+    # In long, repetitive speech a like voice matches by chance, nearly as often as one's own does.
+    chance = codes.groupby("speaker", observed=True)["recurs"].mean() / 2
     met = codes.merge(pd.DataFrame({"code": known["codes"], "owner": known["owners"]}))
     copied = []
     for speaker, owners in met.groupby("speaker")["owner"]:
         counts = owners.value_counts()
         best, second = [*counts.iloc[:2], 0][:2]
         share = best / min(sizes[speaker], their_sizes[counts.index[0]])
-        if best >= max(_LEAST_CODES, _LEAST_LEAD * second) and share >= _LEAST_SHARE:
+        enough = max(_LEAST_CODES, _LEAST_LEAD * second)
+        if best >= enough and share >= max(_LEAST_SHARE, chance[speaker]):
             copied.append(str(speaker))
     return copied
 
 
 def _codes(utterances: pd.DataFrame) -> pd.DataFrame:
-    """Each speaker's distinct codes, from the loud frames of their utterances."""
+    """Each speaker's distinct codes, from the loud frames of their utterances, and which recur."""
     recording = ["file", "checksum", "channel"]
     numbers = utterances.groupby(recording, sort=False).ngroup()
     prints = fingerprints_of(utterances.drop_duplicates(recording))
@@ -70,7 +73,8 @@ def _codes(utterances: pd.DataFrame) -> pd.DataFrame:
         floor = levels[len(levels) * 19 // 20] - _LOUD if len(levels) else 0
         parts.append(frames["code"][frames["level"] >= floor])
     speakers = utterances["speaker"].astype("category").array.repeat([*map(len, parts)])
-    return pd.DataFrame({"speaker": speakers, "code": np.concatenate(parts)}).drop_duplicates()
+    codes = pd.DataFrame({"speaker": speakers, "code": np.concatenate(parts)})
+    return codes.assign(recurs=codes.duplicated(keep=False)).drop_duplicates()
 
 
 def _sampled(codes: pd.Series, one_in: int) -> np.ndarray:
