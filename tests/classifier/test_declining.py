@@ -121,5 +121,6 @@ def test_a_saved_encoder_gives_the_typicality_that_evaluation_does(study, tmp_pa
     )
     clips = read_utterances(study.corpus.utterances.iloc[rows])
     found = farm.load(tmp_path / "model").predict(clips, rate=16_000)["typicality"]
-    np.testing.assert_allclose(found, expected, atol=1e-3)
-    assert not np.allclose(found, without, atol=1e-2)
+    # With another number of threads, int8 rounds a value the other way now and then.
+    errors = [np.median(abs(found - own)) for own in (expected, without)]
+    assert errors[0] < 1e-3 < errors[1] / 10
