@@ -111,8 +111,12 @@ class Host:
 
     def python(self, code):
         """The value that `code` leaves in `answer`."""
-        code = f"import json\nanswer = None\n{code}\nprint(json.dumps(answer, default=str))"
-        return json.loads(self.run(shlex.join(["python", "-c", code]))[0].splitlines()[-1])
+        # In a file, since Ray prints the autoscaler's news whenever it comes.
+        save = f"pathlib.Path('{HOME}/answer.json').write_text(json.dumps(answer, default=str))"
+        self.run(
+            shlex.join(["python", "-c", f"import json, pathlib\nanswer = None\n{code}\n{save}"])
+        )
+        return json.loads((self.home / "answer.json").read_text())
 
     def processes(self):
         namespace = Path(f"/proc/{self.pid}/ns/pid").readlink()
